@@ -1,0 +1,1 @@
+"""Frame to keypoints and mask. No I/O and no clock."""
