@@ -1,0 +1,78 @@
+"""A folder of pictures, read as a recording."""
+
+import re
+from pathlib import Path
+from typing import cast
+
+import cv2
+import numpy as np
+
+from pidetect.arrays import Image
+from pidetect.camera.base import Recording
+from pidetect.camera.frame import Planes
+from pidetect.camera.quiet import quietly
+from pidetect.camera.shape import shaped
+from pidetect.errors import CameraError
+from pidetect.settings.camera import CameraSettings
+
+FOLDER_FPS = 30.0
+IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+
+
+def natural_images(folder: Path) -> list[Path]:
+    """The folder's pictures as a person would order them: 2 before 10, in any letter case."""
+    try:
+        images = [path for path in folder.iterdir() if _is_image(path)]
+    except OSError as error:
+        raise CameraError(f"cannot read the folder {folder}: {error.strerror}") from error
+    return sorted(images, key=_natural_key)
+
+
+def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Image:
+    """Decode one picture, or say which file is broken."""
+    try:
+        encoded = np.frombuffer(path.read_bytes(), np.uint8)
+    except OSError as error:
+        raise CameraError(f"cannot read {path}: {error.strerror}") from error
+    try:
+        with quietly():
+            image = cv2.imdecode(encoded, flags)
+    except cv2.error:  # An empty file, or a header that claims a size past OpenCV's limit.
+        image = None
+    if image is None:
+        raise CameraError(f"cannot read {path}: it is damaged, or is not a picture")
+    return cast(Image, image)
+
+
+class ImageFolder(Recording):
+    def __init__(self, folder: Path, settings: CameraSettings) -> None:
+        self._paths = natural_images(folder)
+        if not self._paths:
+            raise CameraError(f"{folder} holds no pictures ({', '.join(sorted(IMAGE_SUFFIXES))})")
+        self._settings = settings
+        self._height, self._width = read_image(self._paths[0]).shape[:2]
+        self.fps = settings.fps or FOLDER_FPS
+        self.length = len(self._paths)
+        self.description = str(folder)
+
+    def planes_at(self, index: int) -> Planes | None:
+        if index >= len(self._paths):
+            return None
+        image = read_image(self._paths[index])
+        height, width = image.shape[:2]
+        if (width, height) != (self._width, self._height):
+            raise CameraError(
+                f"{self._paths[index]} is {width}x{height}, "
+                f"but {self._paths[0].name} is {self._width}x{self._height}"
+            )
+        return (shaped(image, self._settings),)
+
+
+def _is_image(path: Path) -> bool:
+    # macOS leaves a hidden "._name.jpg" beside each picture that it copies to a card.
+    return path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith(".") and not path.is_dir()
+
+
+def _natural_key(path: Path) -> tuple[list[str | int], str]:
+    parts = re.split(r"(\d+)", path.stem.casefold())
+    return [int(part) if position % 2 else part for position, part in enumerate(parts)], path.name

@@ -1,0 +1,156 @@
+"""A generated scene that knows its own ground truth, delivered as YUV420 like a Pi camera's."""
+
+from dataclasses import dataclass
+from random import Random
+
+import numpy as np
+
+from pidetect.arrays import Image, Mask
+from pidetect.camera import mock_street
+from pidetect.camera.base import Recording
+from pidetect.camera.canvas import Canvas, random_bytes
+from pidetect.camera.frame import Planes
+from pidetect.camera.mock_cast import DRIVERS, FLIERS, Role
+
+EMPTY_SECONDS = 2.5
+CROSSING_SECONDS = 4.5
+QUIET_SECONDS = 4.5
+VISITS_A_ROUND = 3
+"""Everything in the cast passes once a round: a flier alone, a driver alone, and one of each."""
+
+NOISE_REACH = 3
+NOISE_OFFSETS = 1 << 16
+"""Each frame takes its noise from one long strip, starting at one of this many places."""
+
+
+@dataclass(frozen=True, slots=True)
+class MockObject:
+    name: str
+    box: tuple[int, int, int, int]
+    """x, y, width and height of the part that is in the picture."""
+
+
+@dataclass(frozen=True, slots=True)
+class _Placed:
+    """A member of the cast, and the part of it that falls on a part of the picture."""
+
+    name: str
+    art: Canvas
+    part: tuple[slice, slice]
+    place: tuple[slice, slice]
+
+
+class MockScene:
+    """A street that things pass through. The seed picks the street and their order, never the things.
+
+    An odd width or height is rounded down, as YUV420 needs.
+    """
+
+    def __init__(self, width: int = 640, height: int = 480, seed: int = 0) -> None:
+        self.width, self.height = _even(width), _even(height)
+        self._seed = seed
+        self._scale = self.height / mock_street.HEIGHT
+        self._cast: dict[str, Canvas] = {}
+        random = Random(seed)
+        street = Canvas(self.width, self.height, self._scale)
+        mock_street.paint_street(street, random)
+        _leave_room_for_noise(street)
+        self._background = np.concatenate([plane.ravel() for plane in _subsampled(street.yuv)])
+        dice = random_bytes(random, self._background.size + NOISE_OFFSETS)
+        # Two four-sided dice. Negative sums wrap around, and wrap back when they are added.
+        self._noise = (dice & NOISE_REACH) + (dice >> 6) - np.uint8(NOISE_REACH)
+
+    def planes(self, time: float) -> Planes:
+        """Y, U and V at `time` seconds, in new memory."""
+        pixels = self._background.copy()
+        luma, chroma = np.split(pixels, [self.width * self.height])
+        planes = (luma.reshape(self.height, self.width), *chroma.reshape(2, self.height // 2, -1))
+        for placed in self._placed(time):
+            inside = placed.art.painted[placed.part]
+            art = _subsampled(placed.art.yuv[:, *placed.part])
+            np.copyto(planes[0][placed.place], art[0], where=inside)
+            halved = tuple(slice(span.start // 2, span.stop // 2) for span in placed.place)
+            for plane, colour in zip(planes[1:], art[1:], strict=True):
+                np.copyto(plane[halved], colour, where=inside[::2, ::2])
+        offset = hash((self._seed, time)) % NOISE_OFFSETS
+        pixels += self._noise[offset : offset + pixels.size]
+        return planes
+
+    def mask(self, time: float) -> Mask:
+        """The ground truth: 255 wherever a passing thing covers the street."""
+        mask = np.zeros((self.height, self.width), np.uint8)
+        for placed in self._placed(time):
+            mask[placed.place][placed.art.painted[placed.part]] = 255
+        return mask
+
+    def objects(self, time: float) -> list[MockObject]:
+        found = []
+        for placed in self._placed(time):
+            rows, columns = placed.place
+            box = (columns.start, rows.start, columns.stop - columns.start, rows.stop - rows.start)
+            found.append(MockObject(placed.name, box))
+        return found
+
+    def _placed(self, time: float) -> list[_Placed]:
+        # Neighbouring seeds are a little out of step, as cameras along one street would be.
+        since_first = time - EMPTY_SECONDS - self._seed % 3
+        visit, elapsed = divmod(since_first, CROSSING_SECONDS + QUIET_SECONDS)
+        if visit < 0 or elapsed >= CROSSING_SECONDS:
+            return []
+        placed = (self._place(role, elapsed / CROSSING_SECONDS) for role in self._visitors(int(visit)))
+        return [each for each in placed if each is not None]
+
+    def _visitors(self, visit: int) -> tuple[Role, ...]:
+        round_number, turn = divmod(visit, VISITS_A_ROUND)
+        random = Random(self._seed << 32 | round_number)
+        fliers, drivers = random.sample(FLIERS, 2), random.sample(DRIVERS, 2)
+        visits = [(fliers[0],), (drivers[0],), (fliers[1], drivers[1])]
+        return visits[(turn + self._seed) % VISITS_A_ROUND]
+
+    def _place(self, role: Role, progress: float) -> _Placed | None:
+        art = self._art(role)
+        height, width = art.painted.shape
+        if role.leftwards:
+            progress = 1 - progress
+        left, top = _even(progress * (self.width + width)) - width, _even(role.top * self._scale)
+        start, stop = max(left, 0), min(left + width, self.width)
+        if start >= stop:
+            return None
+        part = (slice(0, height), slice(start - left, stop - left))
+        return _Placed(role.name, art, part, (slice(top, top + height), slice(start, stop)))
+
+    def _art(self, role: Role) -> Canvas:
+        """Painted at its first entrance, to keep start-up short."""
+        if role.name not in self._cast:
+            art = Canvas(_even(role.width * self._scale), _even(role.height * self._scale), self._scale)
+            role.paint(art, Random(role.name))
+            _leave_room_for_noise(art)
+            self._cast[role.name] = art
+        return self._cast[role.name]
+
+
+class MockRecording(Recording):
+    """The scene at a steady rate, for `length` frames or without end."""
+
+    def __init__(self, scene: MockScene, fps: float, length: int | None) -> None:
+        self.scene = scene
+        self.fps = fps
+        self.length = length
+        self.description = "the mock camera"
+
+    def planes_at(self, index: int) -> Planes | None:
+        if self.length is not None and index >= self.length:
+            return None
+        return self.scene.planes(index / self.fps)
+
+
+def _even(number: float) -> int:
+    return int(number) & ~1
+
+
+def _subsampled(yuv: Image) -> Planes:
+    return yuv[0], yuv[1, ::2, ::2], yuv[2, ::2, ::2]
+
+
+def _leave_room_for_noise(canvas: Canvas) -> None:
+    canvas.yuv.clip(NOISE_REACH, 255 - NOISE_REACH, out=canvas.yuv)

@@ -1,0 +1,83 @@
+"""The `[camera]` section."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from pidetect.settings.section import Section
+
+SMALLEST_SIDE = 32
+LARGEST_SIDE = 4096
+
+
+class CameraSettings(Section):
+    """Where frames come from. Exposure, white balance, focus and flicker are for Pi cameras."""
+
+    source: Annotated[
+        str,
+        Meta(
+            min_length=1,
+            max_length=4096,
+            description="pi, pi:1, mock, mock:N, a video file, an image folder, /dev/videoN or an RTSP URL.",
+        ),
+    ] = "pi"
+    fps: (
+        Annotated[
+            float,
+            Meta(
+                ge=0.5,
+                le=1000,
+                description="Frames a second. Unset: 15 for a camera, a video's own rate, 30 for a folder.",
+            ),
+        ]
+        | None
+    ) = None
+    width: (
+        Annotated[
+            int,
+            Meta(
+                ge=SMALLEST_SIDE,
+                le=LARGEST_SIDE,
+                description="Width in pixels. Unset: 640 for a camera, and a recording's own.",
+            ),
+        ]
+        | None
+    ) = None
+    height: (
+        Annotated[
+            int,
+            Meta(
+                ge=SMALLEST_SIDE,
+                le=LARGEST_SIDE,
+                description="Height in pixels. Unset: whatever keeps the picture's shape.",
+            ),
+        ]
+        | None
+    ) = None
+    loop: Annotated[bool, Meta(description="Start a recording again when it ends.")] = False
+    hflip: Annotated[bool, Meta(description="Mirror the picture left to right.")] = False
+    vflip: Annotated[
+        bool, Meta(description="Mirror it top to bottom. Set both flips for an upside-down camera.")
+    ] = False
+    exposure: (
+        Annotated[float, Meta(gt=0, le=2, description="Exposure time in seconds. Unset: automatic.")] | None
+    ) = None
+    gain: Annotated[float, Meta(ge=1, le=64, description="Analogue gain. Unset: automatic.")] | None = None
+    brightness: Annotated[float, Meta(ge=-8, le=8, description="Stops to add to the automatic exposure.")] = (
+        0.0
+    )
+    white_balance: Annotated[
+        Literal["auto", "daylight", "cloudy", "indoor", "fluorescent", "tungsten", "incandescent"],
+        Meta(description="The light that white balance assumes."),
+    ] = "auto"
+    focus: (
+        Annotated[
+            float,
+            Meta(ge=0.05, le=1000, description="Distance to focus at, in metres. Unset: the lens's default."),
+        ]
+        | None
+    ) = None
+    flicker: Annotated[
+        Literal["off", "50hz", "60hz"],
+        Meta(description="The mains frequency, to keep lamps from banding the picture."),
+    ] = "off"
