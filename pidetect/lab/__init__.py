@@ -1,0 +1,1 @@
+"""Work on recordings: replay, scoring and tuning."""

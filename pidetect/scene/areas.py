@@ -1,0 +1,106 @@
+"""Zones and ignored areas, drawn at the size of the frame."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from pidetect.arrays import Flags, Mask
+from pidetect.detect.result import Result
+from pidetect.scene.boxes import Box
+from pidetect.settings.scene import Polygon, SceneSettings
+
+ZONE_SHARE = 0.1
+"""An object is in a zone when this much of it is inside, or it covers this much of the zone."""
+ZONE_GRID = 160
+"""Overlap with a zone is measured on about this many points across the picture."""
+
+
+def inside(polygon: Polygon, height: int, width: int) -> Flags:
+    """The pixels whose centres the polygon encloses, by the even-odd rule."""
+    corners = np.array(polygon, np.float64) * (width, height) - 0.5
+    crossings = np.zeros((height, width + 1), np.bool_)
+    for (x0, y0), (x1, y1) in zip(corners, np.roll(corners, -1, axis=0), strict=True):
+        rows = np.arange(np.ceil(min(y0, y1)), np.ceil(max(y0, y1))).astype(np.intp)
+        if rows.size:
+            columns = np.ceil(x0 + (rows - y0) / (y1 - y0) * (x1 - x0)).astype(np.intp)
+            crossings[rows, columns.clip(0, width)] ^= True
+    return np.logical_xor.accumulate(crossings[:, :width], axis=1)
+
+
+def ignored_pixels(polygons: Iterable[Polygon], height: int, width: int) -> Flags:
+    """The pixels in any of the polygons, and a pixel more all round, so that no outline leaks."""
+    ignored = np.zeros((height, width), np.bool_)
+    for polygon in polygons:
+        ignored |= inside(polygon, height, width)
+    for lines in (ignored, ignored.T):
+        before = lines.copy()
+        lines[1:] |= before[:-1]
+        lines[:-1] |= before[1:]
+    return ignored
+
+
+class Areas:
+    def __init__(self, settings: SceneSettings, height: int, width: int) -> None:
+        self.shape = (height, width)
+        self._step = max(1, max(height, width) // ZONE_GRID)
+        grid = (-(-height // self._step), -(-width // self._step))
+        self._zones = [_Zone(name, inside(polygon, *grid)) for name, polygon in settings.zones.items()]
+        self._kept: Mask | None = None
+        if settings.ignore:
+            ignored = ignored_pixels(settings.ignore, height, width)
+            self._kept = (~ignored).view(np.uint8) * np.uint8(255)
+            _, top, _, bottom = _bounds(ignored)
+            self._ignored_rows = slice(top, bottom)
+
+    def clear_ignored(self, result: Result) -> None:
+        """Take the foreground out of the ignored areas, in place."""
+        if self._kept is None:
+            return
+        rows = result.mask[self._ignored_rows]
+        rows &= self._kept[self._ignored_rows]
+        (lit,) = result.foreground.nonzero()
+        if lit.size:
+            x, y = result.keypoints.take(lit, axis=0).T
+            result.foreground[lit] = self._kept[y, x]
+
+    def zones_of(self, box: Box, mask: Mask) -> tuple[str, ...]:
+        """The zones that the foreground within `box` is in."""
+        if not self._zones:
+            return ()
+        step = self._step
+        left, top, right, bottom = (
+            -(-box[0] // step),
+            -(-box[1] // step),
+            -(-box[2] // step),
+            -(-box[3] // step),
+        )
+        near = [zone for zone in self._zones if zone.may_hold(left, top, right, bottom)]
+        if not near:
+            return ()
+        shape = mask[top * step : box[3] : step, left * step : box[2] : step]
+        size = np.count_nonzero(shape)
+        return tuple(
+            zone.name
+            for zone in near
+            if np.count_nonzero(shape & zone.pixels[top:bottom, left:right])
+            > ZONE_SHARE * min(size, zone.size)
+        )
+
+
+class _Zone:
+    def __init__(self, name: str, pixels: Flags) -> None:
+        self.name = name
+        self.pixels = pixels.view(np.uint8)
+        self.size = int(np.count_nonzero(pixels))
+        self._bounds = _bounds(pixels)
+
+    def may_hold(self, left: int, top: int, right: int, bottom: int) -> bool:
+        bounds = self._bounds
+        return left < bounds[2] and bounds[0] < right and top < bounds[3] and bounds[1] < bottom
+
+
+def _bounds(pixels: Flags) -> Box:
+    columns, rows = np.flatnonzero(pixels.any(axis=0)), np.flatnonzero(pixels.any(axis=1))
+    if not rows.size:
+        return (0, 0, 0, 0)
+    return (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)

@@ -1,0 +1,42 @@
+"""Boxes as plain tuples, which for a handful of objects are much quicker than arrays."""
+
+from typing import TypeAlias
+
+Box: TypeAlias = tuple[int, int, int, int]
+"""Left, top, right, bottom, the last two just outside it."""
+
+
+def union(a: Box, b: Box) -> Box:
+    return (min(a[0], b[0]), min(a[1], b[1]), max(a[2], b[2]), max(a[3], b[3]))
+
+
+def length(box: Box) -> int:
+    """The longer side."""
+    width, height = box[2] - box[0], box[3] - box[1]
+    return width if width > height else height
+
+
+def extent(box: Box) -> int:
+    """The area that it covers."""
+    return (box[2] - box[0]) * (box[3] - box[1])
+
+
+def overlap(a: Box, b: Box) -> int:
+    if a[0] >= b[2] or b[0] >= a[2] or a[1] >= b[3] or b[1] >= a[3]:
+        return 0
+    return (min(a[2], b[2]) - max(a[0], b[0])) * (min(a[3], b[3]) - max(a[1], b[1]))
+
+
+def gap(a: Box, b: Box) -> int:
+    """The space between two boxes, which is negative where they overlap."""
+    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
+
+
+def centre(box: Box) -> complex:
+    """x + yj, so that points subtract and `abs` is their distance."""
+    return complex(box[0] + box[2], box[1] + box[3]) / 2
+
+
+def moved(box: Box, by: complex) -> Box:
+    x, y = round(by.real), round(by.imag)
+    return (box[0] + x, box[1] + y, box[2] + x, box[3] + y)
