@@ -1,0 +1,1 @@
+"""The wire: topics, message types, connections and Home Assistant discovery."""

@@ -1,0 +1,119 @@
+"""A paho client with the credentials and TLS that the settings ask for, and why it may fail to connect."""
+
+import os
+import socket
+import ssl
+from pathlib import Path
+
+from paho.mqtt.client import Client
+from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.reasoncodes import ReasonCode
+
+from pidetect.errors import PidetectError, SettingsError
+from pidetect.settings.mqtt import MqttSettings
+
+KEEPALIVE_SECONDS = 10
+"""A broker gives up on a silent client, and publishes its will, after one and a half of these."""
+LONGEST_RETRY_SECONDS = 4
+PASSWORD_CREDENTIAL = "mqtt-password"
+MAX_PASSWORD_BYTES = 65535  # MQTT's own limit
+
+
+class BrokerError(PidetectError, ConnectionError):
+    """The broker cannot be reached, or refuses us."""
+
+
+def make_client(
+    settings: MqttSettings, client_id: str = "", *, clean_session: bool = True, manual_ack: bool = False
+) -> Client:
+    """A client that knows its broker but is not connected: call `loop_start`, or `reconnect` to wait."""
+    client = Client(
+        CallbackAPIVersion.VERSION2, client_id, clean_session=clean_session, manual_ack=manual_ack
+    )
+    if settings.username is not None:
+        client.username_pw_set(settings.username, _password(settings))
+    if settings.encrypted:
+        client.tls_set_context(_tls_context(settings))
+    client.reconnect_delay_set(max_delay=LONGEST_RETRY_SECONDS)
+    client.connect_async(settings.host, settings.broker_port, KEEPALIVE_SECONDS)
+    return client
+
+
+def explain_failure(settings: MqttSettings, cause: Exception | ReasonCode) -> str:
+    """The cause and the remedy, for an exception from connecting or a refusal passed to `on_connect`."""
+    broker = f"the broker at {settings.address}"
+    match cause:
+        case ReasonCode() if cause in ("Not authorized", "Bad user name or password"):
+            return f"{broker} refused the login (not authorised): check mqtt.username and the password"
+        case ReasonCode():
+            return f"{broker} refused the connection: {str(cause).lower()}"
+        case ssl.SSLCertVerificationError():
+            return (
+                f"the certificate of {broker} is not trusted ({cause.verify_message.rstrip('.')}): "
+                "check mqtt.ca_file, mqtt.host and this machine's clock"
+            )
+        case ssl.SSLError():
+            return f"TLS with {broker} failed ({cause.reason}): check mqtt.port and mqtt.cert_file"
+        case socket.gaierror() | UnicodeError():
+            return f"the name of {broker} is not known: check mqtt.host and the network"
+        case ConnectionRefusedError():
+            return (
+                f"{broker} is not listening (connection refused): start it, or check mqtt.host and mqtt.port"
+            )
+        case TimeoutError():
+            return f"{broker} does not answer: check that it runs, and the network"
+        case ConnectionError():
+            return f"{broker} closed the connection: if that lasts, check mqtt.tls and mqtt.cert_file"
+    return f"cannot reach {broker}: {cause}"
+
+
+def _password(settings: MqttSettings) -> str | None:
+    if settings.password is not None:
+        return settings.password
+    if settings.password_file is not None:
+        return _read_password(Path(settings.password_file).expanduser())
+    if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
+        credential = Path(credentials, PASSWORD_CREDENTIAL)
+        if credential.exists():
+            return _read_password(credential)
+    return None
+
+
+def _read_password(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.readline(MAX_PASSWORD_BYTES // 4).rstrip("\n")
+    except OSError as error:
+        raise SettingsError(f"mqtt.password_file: cannot read {path}: {error.strerror}") from error
+    except UnicodeError:
+        raise SettingsError(f"mqtt.password_file: {path} is not UTF-8 text") from None
+
+
+def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
+    authority, certificate, key = (_readable(settings, name) for name in ("ca_file", "cert_file", "key_file"))
+    try:
+        context = ssl.create_default_context(cafile=authority)
+    except ssl.SSLError as error:
+        raise SettingsError(f"mqtt.ca_file: {authority} holds no PEM certificate") from error
+    if certificate is not None:
+        try:
+            # Without a password, OpenSSL would prompt for one on the terminal.
+            context.load_cert_chain(certificate, key, password="")
+        except ssl.SSLError as error:
+            raise SettingsError(
+                f"mqtt.cert_file: {certificate} and {key or certificate} are not "
+                "a PEM certificate and its unencrypted key"
+            ) from error
+    return context
+
+
+def _readable(settings: MqttSettings, key: str) -> Path | None:
+    """OpenSSL's own errors do not say which file it could not open."""
+    if getattr(settings, key) is None:
+        return None
+    path = Path(getattr(settings, key)).expanduser()
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise SettingsError(f"mqtt.{key}: cannot read {path}: {error.strerror}") from error
+    return path

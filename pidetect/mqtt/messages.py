@@ -1,0 +1,184 @@
+"""Every JSON message, with the limits that a reader holds it to. Unknown fields are ignored."""
+
+from functools import cache
+from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self, TypeVar
+
+import msgspec
+from msgspec import Meta, Struct, field
+
+from pidetect.errors import MessageError
+from pidetect.settings.scene import MAX_POLYGONS, Polygon
+from pidetect.settings.section import Name
+
+if TYPE_CHECKING:
+    from pidetect.scene.observation import SceneEvent
+
+V: Final = 1
+"""The version of the messages. Adding a field does not change it."""
+
+MAX_SIDE = 8192
+MAX_OBJECTS = 1024
+MAX_TEXT = 500
+MAX_PROBLEMS = 16
+LATEST_TIME = 253_402_300_799  # the last second that a calendar date can show
+
+Count = Annotated[int, Meta(ge=0, le=2**53)]
+Amount = Annotated[float, Meta(ge=0, le=1e12)]
+Time = Annotated[float, Meta(ge=0, le=LATEST_TIME, description="Unix time, in seconds.")]
+Side = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
+Pixel = Annotated[int, Meta(ge=0, le=MAX_SIDE)]
+Label = Annotated[str, Meta(min_length=1, max_length=128)]
+Text = Annotated[str, Meta(max_length=MAX_TEXT)]
+
+
+class RunLengthMask(Struct, gc=False):
+    """COCO's compressed run-length mask, as `pycocotools.mask.decode` takes it."""
+
+    size: Annotated[tuple[Side, Side], Meta(description="Height, then width.")]
+    counts: str
+
+
+class ForegroundObject(Struct, gc=False):
+    """A connected piece of foreground, followed from frame to frame."""
+
+    id: Count
+    box: Annotated[tuple[Pixel, Pixel, Pixel, Pixel], Meta(description="x, y, width, height.")]
+    zones: Annotated[tuple[Name, ...], Meta(max_length=MAX_POLYGONS)] = ()
+
+
+class Foreground(Struct, kw_only=True):
+    """One frame's foreground. It is empty once, when the foreground ends."""
+
+    v: Literal[1]
+    camera: Name
+    run: Annotated[Label, Meta(description="Changes each time that the daemon starts.")]
+    seq: Annotated[Count, Meta(description="Counts the run's foreground messages, so a gap shows a loss.")]
+    frame: Annotated[Count, Meta(description="Counts captured frames from 0, dropped ones included.")]
+    time: Time
+    width: Side
+    height: Side
+    mode: Label
+    keypoints: Annotated[list[tuple[Pixel, Pixel]], Meta(description="The foreground keypoints, as x, y.")]
+    mask: RunLengthMask
+    objects: Annotated[list[ForegroundObject], Meta(max_length=MAX_OBJECTS)] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.mask.size != (self.height, self.width):
+            raise ValueError("the mask is not the size of the frame")
+
+
+class Event(Struct, kw_only=True, omit_defaults=True):
+    """Motion started or ended, or the view became another. It may arrive twice, with the same `id`."""
+
+    v: Literal[1]
+    camera: Name
+    id: Label
+    seq: Annotated[Count, Meta(description="Counts the camera's events, across restarts.")]
+    type: Literal["start", "end", "scene_change"]
+    time: Time
+    frame: Count
+    zone: Annotated[Name | None, Meta(description="Null for the whole frame.")]
+    episode: Annotated[Label, Meta(description="Shared by a start and its end.")]
+    duration: Amount | None = None
+    reason: Text | None = None
+    time_uncertain: Annotated[bool, Meta(description="The camera's clock had not been set.")] = False
+
+    @classmethod
+    def of(cls, event: "SceneEvent", *, camera: str, run: str, seq: int) -> Self:
+        return cls(
+            v=V,
+            camera=camera,
+            id=f"{run}-{seq}",
+            seq=seq,
+            type=event.type,
+            time=round(event.time, 3),
+            frame=event.frame,
+            zone=event.zone,
+            episode=f"{run}-e{event.episode}",
+            duration=None if event.duration is None else round(event.duration, 3),
+            reason=event.reason,
+        )
+
+
+class Status(Struct, kw_only=True):
+    """How a camera is doing. Its counts start again with each run, except `dropped_events`."""
+
+    v: Literal[1]
+    camera: Name
+    time: Time
+    health: Annotated[Label, Meta(description="ok, degraded, paused, stalled or stopped.")]
+    problems: Annotated[tuple[Text, ...], Meta(max_length=MAX_PROBLEMS)] = ()
+    mode: Annotated[Text, Meta(description="The method that leads.")] = ""
+    reason: Annotated[Text | None, Meta(description="Why it leads.")] = ""
+    fps: Annotated[Amount, Meta(description="Frames handled a second.")] = 0.0
+    frame_ms: Annotated[Amount, Meta(description="The mean time to handle a frame.")] = 0.0
+    frames: Annotated[Count, Meta(description="Frames handled.")] = 0
+    dropped: Annotated[Count, Meta(description="Frames skipped because a newer one was ready.")] = 0
+    dropped_messages: Annotated[Count, Meta(description="Foreground messages that were not sent.")] = 0
+    queued_events: Annotated[Count, Meta(description="Events that wait in the outbox.")] = 0
+    dropped_events: Annotated[Count, Meta(description="Events that a full outbox has ever dropped.")] = 0
+    temperature: Annotated[float | None, Meta(description="The processor's, in degrees Celsius.")] = None
+    version: Text = ""
+    run: Text = ""
+    uptime: Amount = 0.0
+    width: Side | None = None
+    height: Side | None = None
+    zones: Annotated[dict[Name, Polygon], Meta(max_length=MAX_POLYGONS)] = field(default_factory=dict)
+    ignore: Annotated[tuple[Polygon, ...], Meta(max_length=MAX_POLYGONS)] = ()
+    remote: Annotated[tuple[Label, ...], Meta(max_length=16, description="What [remote] allows.")] = ()
+
+
+TransactionId = Label | Count
+
+
+class Request(Struct, kw_only=True, omit_defaults=True):
+    """Remote control."""
+
+    v: Literal[1] = V
+    id: Annotated[TransactionId | None, Meta(description="Anything: the response repeats it.")] = None
+    action: Literal["set", "pause", "resume", "relearn", "snapshot"]
+    settings: Annotated[
+        dict[Label, Any], Meta(max_length=128, description='For `set`: {"detector.mode": "pbas"}.')
+    ] = field(default_factory=dict)
+
+
+class Response(Struct, kw_only=True, omit_defaults=True):
+    """The answer to one request."""
+
+    v: Literal[1]
+    camera: Name
+    id: TransactionId | None
+    ok: bool
+    error: Text | None = None
+    image: Annotated[bytes | None, Meta(description="For `snapshot`: a JPEG file, in base64.")] = None
+
+
+# The largest stay under Mosquitto 2.1's packet limit, past which it disconnects the sender.
+MAX_BYTES: dict[type[Struct], int] = {
+    Foreground: 1_990_000,
+    Response: 1_990_000,
+    Status: 1024 * 1024,
+    Request: 64 * 1024,
+    Event: 8 * 1024,
+}
+
+Message = TypeVar("Message", bound=Struct)
+
+encode = msgspec.json.Encoder().encode
+
+
+def decode(payload: bytes, kind: type[Message], max_bytes: int | None = None) -> Message:
+    """Read a message from the network. `max_bytes` is for kinds that `MAX_BYTES` does not list."""
+    limit = max_bytes or MAX_BYTES[kind]
+    if len(payload) > limit:
+        raise MessageError(f"{len(payload)} bytes is more than the {limit} allowed")
+    try:
+        message: Message = _decoder(kind).decode(payload)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise MessageError(str(error)[:MAX_TEXT]) from error
+    return message
+
+
+@cache
+def _decoder(kind: type[Struct]) -> msgspec.json.Decoder[Any]:
+    return msgspec.json.Decoder(kind)

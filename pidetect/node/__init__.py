@@ -1,0 +1,1 @@
+"""The daemon: frames in, messages out, and everything that keeps that going unattended."""
