@@ -1,0 +1,1 @@
+"""Groups the views that cameras publish into objects."""

@@ -1,0 +1,146 @@
+"""Groups views into objects. A wrong link is worse than a missed one."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+import cv2
+import numpy as np
+from msgspec import Struct
+
+from pidetect.coordinator.recognition.index import Index
+from pidetect.coordinator.recognition.store import Sighting, Store
+from pidetect.detect.align import Transform, align, moved, overlap
+from pidetect.detect.describe import Coordinates, Features
+from pidetect.mqtt.views import DESCRIPTOR_BYTES, View
+
+CAPACITY = 1000
+VIEWS_PER_OBJECT = 12
+SIGHTINGS_PER_OBJECT = 50
+CANDIDATES = 12
+CANDIDATES_PER_OBJECT = 3
+MIN_COMMON = 0.5
+"""Any two views of an object have at least this share of the smaller one in common."""
+
+
+class LearnedObject(Struct, frozen=True):
+    """An entry of `GET /api/objects`."""
+
+    id: int
+    cameras: list[str]
+    first: float
+    last: float
+    sightings: list[Sighting]
+    """Newest first."""
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class _Link:
+    """A new view's match with an object."""
+
+    object: int
+    pose: Transform
+    places: int
+
+
+class Gallery:
+    """Used by one thread, except that any may call `objects`."""
+
+    def __init__(self, path: Path, capacity: int = CAPACITY) -> None:
+        self._store = Store(path)
+        self._capacity = capacity
+        self._index = Index(capacity)
+        self._owners: dict[int, int] = {}
+        self._objects: dict[int, LearnedObject] = {}
+        self._refresh(set(self._store.owners().values()))
+
+    def close(self) -> None:
+        self._store.close()
+
+    def objects(self) -> list[LearnedObject]:
+        """The most recently seen first."""
+        return sorted(self._objects.values(), key=lambda each: -each.last)
+
+    def add(self, view: View, received: float) -> int:
+        """Put the view with the object that it shows, which may be a new one, and return that one's id."""
+        descriptors = np.frombuffer(view.descriptors, np.uint8).reshape(-1, DESCRIPTOR_BYTES)
+        features = Features(np.array(view.keypoints, np.float32), descriptors)
+        links = sorted(self._consistent(self._links(features), features), key=lambda link: link.object)
+        home, pose = (links[0].object, links[0].pose) if links else (None, np.eye(3))
+        touched = {link.object for link in links}
+        with self._store.transaction():
+            home = self._store.add_view(home, view.camera, received, pose, features)
+            for link in links[1:]:
+                self._store.merge(link.object, home, pose @ np.linalg.inv(link.pose))
+            self._store.add_sighting(home, Sighting(view.camera, view.time, view.time), received)
+            self._store.trim(home, VIEWS_PER_OBJECT, SIGHTINGS_PER_OBJECT)
+            if len(self._store.owners()) > self._capacity:
+                touched.add(self._store.evict())
+        self._refresh(touched | {home})
+        return home
+
+    def expire(self, before: float) -> None:
+        with self._store.transaction():
+            touched = self._store.expire(before)
+        self._refresh(touched)
+
+    def forget(self, camera: str) -> None:
+        with self._store.transaction():
+            touched = self._store.forget(camera)
+        self._refresh(touched)
+
+    def _links(self, features: Features) -> list[_Link]:
+        """The objects that the view matches, best first."""
+        links: dict[int, _Link] = {}
+        tried: Counter[int] = Counter()
+        for view_id in self._index.likely(features.descriptors):
+            owner = self._owners[view_id]
+            if owner in links or tried[owner] == CANDIDATES_PER_OBJECT:
+                continue
+            stored = self._store.view(view_id)
+            if alignment := align(features, stored.features):
+                links[owner] = _Link(owner, stored.pose @ alignment.transform, alignment.places)
+            tried[owner] += 1
+            if tried.total() == CANDIDATES:
+                break
+        return sorted(links.values(), key=lambda link: -link.places)
+
+    def _consistent(self, links: list[_Link], features: Features) -> list[_Link]:
+        """The links that can all hold while every two views of the object still show a part in common.
+
+        A view of two things side by side matches both. This keeps it from joining them, in whatever
+        order the views arrive.
+        """
+        kept, outlines = [], [features.outline]
+        for link in links:
+            to_new_view = np.linalg.inv(link.pose)
+            theirs = [
+                moved(view.features.outline, to_new_view @ view.pose)
+                for view in self._store.views_of(link.object)
+            ]
+            if all(_mostly_overlap(one, other) for one in outlines for other in theirs):
+                kept.append(link)
+                outlines += theirs
+        return kept
+
+    def _refresh(self, touched: Iterable[int]) -> None:
+        """Bring the index and the list of objects into line with the store."""
+        self._owners = self._store.owners()
+        indexed = self._index.keys()
+        for view_id in indexed - self._owners.keys():
+            self._index.remove(view_id)
+        for view_id in self._owners.keys() - indexed:
+            self._index.add(view_id, self._store.view(view_id).features.descriptors)
+        objects = dict(self._objects)  # A copy, since other threads are reading it.
+        for object_id in touched:
+            objects.pop(object_id, None)
+            if sightings := self._store.sightings(object_id):
+                cameras = sorted({sighting.camera for sighting in sightings})
+                first = min(sighting.first for sighting in sightings)
+                objects[object_id] = LearnedObject(object_id, cameras, first, sightings[0].last, sightings)
+        self._objects = objects
+
+
+def _mostly_overlap(one: Coordinates, other: Coordinates) -> bool:
+    return overlap(one, other) >= MIN_COMMON * min(cv2.contourArea(one), cv2.contourArea(other))

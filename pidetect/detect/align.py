@@ -1,0 +1,138 @@
+"""Whether two sets of features show the same surface: OpenCV's matcher, then a geometric check."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pidetect.arrays import Flags
+from pidetect.detect.describe import Coordinates, Features, hull
+
+Transform: TypeAlias = NDArray[np.float64]
+"""3x3, acting on x, y, 1."""
+
+MAX_DISTANCE = 70
+"""Of 256 bits."""
+TURN_TOLERANCE = 25
+"""A match counts only if its corner turned with the object, to within this many degrees."""
+ROUGH_TOLERANCE = 0.12
+FINE_TOLERANCE = 0.03
+"""How far a match may be from where the fit puts it, as a share of the object's size."""
+MIN_PLACES = 10
+"""The matches must be at this many separate places, so that one corner at eight sizes counts once."""
+PLACE_SIZE = 0.05
+MIN_SPREAD = 0.3
+"""They must span this share of what the views have in common, so that a shared logo is not enough."""
+MAX_SQUASH = 2.5
+MAX_ZOOM = 8
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Alignment:
+    transform: Transform
+    """Affine, from the first view to the second."""
+    places: int
+    """At how many separate places the views match."""
+
+
+def match(first: Features, second: Features) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The keypoints of each that are one another's nearest in appearance, row for row."""
+    matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
+    matches = matcher.match(first.descriptors, second.descriptors) if len(first) and len(second) else ()
+    close = [each for each in matches if each.distance <= MAX_DISTANCE]
+    return first.keypoints[[m.queryIdx for m in close]], second.keypoints[[m.trainIdx for m in close]]
+
+
+def align(first: Features, second: Features) -> Alignment | None:
+    """How the first view lies on the second, or None unless they surely show the same thing."""
+    source, target = match(first, second)
+    if len(source) < MIN_PLACES:
+        return None
+    size = min(side(second.outline), side(hull(target[:, :2])))
+    agreeing = _agreeing(source, target, size)
+    if agreeing is None:
+        return None
+    source, target = source[agreeing, :2], target[agreeing, :2]
+    transform = fit_affine(source, target)
+    if not _plausible(transform):
+        return None
+    common = overlap(moved(first.outline, transform), second.outline)
+    if common <= 0 or cv2.contourArea(hull(target)) < MIN_SPREAD * common:
+        return None
+    places = _count_places(target, PLACE_SIZE * math.sqrt(common))
+    return Alignment(transform, places) if places >= MIN_PLACES else None
+
+
+def _agreeing(source: NDArray[np.float32], target: NDArray[np.float32], size: float) -> Flags | None:
+    """The matches that one homography explains.
+
+    RANSAC needs far fewer draws for a similarity than for a homography, so a loose similarity goes first.
+    """
+    turns = target[:, 2] - source[:, 2]
+    alike = _angle_between(turns[:, None], turns[None, :]) < TURN_TOLERANCE
+    turned = alike[alike.sum(axis=1).argmax()]
+    start, end = np.ascontiguousarray(source[:, :2]), np.ascontiguousarray(target[:, :2])
+    if turned.sum() < MIN_PLACES:
+        return None
+    similarity, inliers = cv2.estimateAffinePartial2D(
+        start[turned], end[turned], ransacReprojThreshold=ROUGH_TOLERANCE * size, maxIters=500, refineIters=0
+    )
+    if similarity is None or inliers.sum() < MIN_PLACES:
+        return None
+    turn = math.degrees(math.atan2(similarity[1, 0], similarity[0, 0]))
+    turned = _angle_between(turns, np.float32(turn)) < 1.5 * TURN_TOLERANCE
+    rough = turned & (misfit(start, end, np.vstack([similarity, (0, 0, 1)])) < ROUGH_TOLERANCE * size)
+    if rough.sum() < MIN_PLACES:
+        return None
+    homography, _ = cv2.findHomography(
+        start[rough], end[rough], cv2.RANSAC, FINE_TOLERANCE * size, maxIters=100
+    )
+    if homography is None:
+        return None
+    agreeing = turned & (misfit(start, end, homography.astype(np.float64)) < FINE_TOLERANCE * size)
+    return agreeing if agreeing.sum() >= MIN_PLACES else None
+
+
+def _angle_between(
+    first: NDArray[np.float32], second: NDArray[np.float32] | np.float32
+) -> NDArray[np.float32]:
+    return cast(NDArray[np.float32], np.abs((first - second + 180) % 360 - 180))
+
+
+def _plausible(transform: Transform) -> bool:
+    """Whether a camera could see that: no mirror image, and no extreme squash or zoom."""
+    most, least = np.linalg.svd(transform[:2, :2], compute_uv=False)
+    within = least > 1 / MAX_ZOOM and most < min(MAX_ZOOM, MAX_SQUASH * least)
+    return bool(within and np.linalg.det(transform) > 0)
+
+
+def _count_places(points: Coordinates, size: float) -> int:
+    """How many of the points are further than `size` from all earlier ones."""
+    near = np.linalg.norm(points[:, None] - points[None, :], axis=2) < size
+    return int((near.argmax(axis=1) == np.arange(len(points))).sum())
+
+
+def fit_affine(source: Coordinates, target: Coordinates) -> Transform:
+    rows = np.linalg.lstsq(np.column_stack([source, np.ones(len(source))]), target, rcond=None)[0].T
+    return np.vstack([rows, (0, 0, 1)])
+
+
+def moved(points: Coordinates, transform: Transform) -> Coordinates:
+    return cast(Coordinates, cv2.perspectiveTransform(np.ascontiguousarray(points[None]), transform)[0])
+
+
+def misfit(source: Coordinates, target: Coordinates, transform: Transform) -> NDArray[np.float32]:
+    return cast(NDArray[np.float32], np.linalg.norm(moved(source, transform) - target, axis=1))
+
+
+def side(polygon: Coordinates) -> float:
+    """The side of a square of the same area."""
+    return math.sqrt(cv2.contourArea(polygon))
+
+
+def overlap(first: Coordinates, second: Coordinates) -> float:
+    """The area that two convex polygons have in common."""
+    return float(cv2.intersectConvexConvex(first, second)[0])

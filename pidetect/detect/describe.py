@@ -1,0 +1,107 @@
+"""ORB descriptors at an object's foreground keypoints, the same however large or turned it is."""
+
+import math
+from dataclasses import dataclass
+from typing import TypeAlias, cast
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from pidetect.arrays import Image, Mask, Points
+
+Coordinates: TypeAlias = NDArray[np.float32]
+"""Nx2, x then y."""
+
+SIDES = (240, 200, 166, 138, 115, 96, 80, 66)
+"""An object is described at each of these sizes, in pixels across, so its size in the frame drops out."""
+MAX_ENLARGEMENT = 2.2
+FEATURES_PER_PIXEL_ACROSS = 0.54
+CORNER_THRESHOLD = 10
+KEYPOINT_REACH = 2
+"""Resizing moves a corner a little, so it is looked for this many pixels around its keypoint."""
+OUTLINE_MARGIN = 4
+"""Corners on the outline are left out: one rectangle's are much like another's."""
+PATCH_RADIUS = 16
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Features:
+    keypoints: NDArray[np.float32]
+    """Nx3: x, y and the corner's direction in degrees."""
+    descriptors: NDArray[np.uint8]
+    """Nx32."""
+
+    def __len__(self) -> int:
+        return len(self.keypoints)
+
+    @property
+    def points(self) -> Coordinates:
+        return self.keypoints[:, :2]
+
+    @property
+    def outline(self) -> Coordinates:
+        return hull(self.points)
+
+
+NOTHING = Features(np.empty((0, 3), np.float32), np.empty((0, 32), np.uint8))
+
+
+def describe(grey: Image, region: Mask, keypoints: Points) -> Features:
+    """Describe the keypoints in `region` at every size. No pixel outside the region has any effect."""
+    side = math.sqrt(cv2.countNonZero(region))
+    levels = [
+        describe_at(wanted / side, grey, region, keypoints, round(wanted * FEATURES_PER_PIXEL_ACROSS))
+        for wanted in SIDES
+        if wanted <= side * MAX_ENLARGEMENT
+    ] or [NOTHING]
+    return Features(
+        np.vstack([level.keypoints for level in levels]), np.vstack([level.descriptors for level in levels])
+    )
+
+
+def describe_at(scale: float, grey: Image, region: Mask, keypoints: Points, budget: int) -> Features:
+    """Describe the `budget` strongest of the keypoints, with the region enlarged by `scale`."""
+    left, top, width, height = cv2.boundingRect(region)
+    size = (round(width * scale), round(height * scale))
+    if min(size) <= 2 * OUTLINE_MARGIN:
+        return NOTHING
+    window = np.s_[top : top + height, left : left + width]
+    picture, inside = _cut_out(grey[window], region[window], size)
+    stretch = np.divide(size, (width, height))
+    offset = (0.5 - np.array([left, top])) * stretch - 0.5 + PATCH_RADIUS
+    near = spots(keypoints * stretch + offset + 0.5, inside.shape, round(KEYPOINT_REACH * max(scale, 1)))
+    orb = cv2.ORB.create(budget, nlevels=1, edgeThreshold=PATCH_RADIUS, fastThreshold=CORNER_THRESHOLD)
+    corners, descriptors = orb.detectAndCompute(picture, near & inside)
+    if not corners:
+        return NOTHING
+    found = np.array([(*corner.pt, corner.angle) for corner in corners], np.float32)
+    found[:, :2] = (found[:, :2] - offset) / stretch
+    # ORB goes over its budget where corners tie, as on a chessboard.
+    return Features(found[:budget], np.asarray(descriptors[:budget], np.uint8))
+
+
+def _cut_out(grey: Image, region: Mask, size: tuple[int, int]) -> tuple[Image, Mask]:
+    """The object, resized, on a ground of its own mean brightness; and where it is clear of its outline."""
+    ground = round(cv2.mean(grey, region)[0])
+    method = cv2.INTER_AREA if size[0] < grey.shape[1] else cv2.INTER_CUBIC
+    picture = cv2.resize(np.where(region, grey, np.uint8(ground)), size, interpolation=method)
+    inside = cv2.erode(np.pad(cv2.resize(region, size), PATCH_RADIUS), square(OUTLINE_MARGIN))
+    return cast(Image, np.pad(picture, PATCH_RADIUS, constant_values=ground)), cast(Mask, inside)
+
+
+def spots(points: NDArray[np.number], shape: tuple[int, ...], radius: int) -> Mask:
+    """A mask that is set around each of the points that fall on it."""
+    mask = np.zeros(shape, np.uint8)
+    whole = points.astype(np.int32)
+    x, y = whole[((whole >= 0) & (whole < shape[::-1])).all(axis=1)].T
+    mask[y, x] = 255
+    return cast(Mask, cv2.dilate(mask, square(radius)))
+
+
+def square(radius: int) -> Mask:
+    return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
+
+
+def hull(points: Coordinates) -> Coordinates:
+    return cast(Coordinates, cv2.convexHull(np.ascontiguousarray(points)).reshape(-1, 2))

@@ -1,0 +1,78 @@
+"""Publishes views of the objects in front of the camera, from a thread of its own."""
+
+import logging
+import math
+import queue
+import threading
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from pidetect.camera.frame import Frame
+from pidetect.mqtt.views import View
+from pidetect.node.describer_views import FORGET_SECONDS, SAMPLE_SECONDS, Sample, ViewChooser
+from pidetect.scene.observation import Observation
+from pidetect.settings.schema import Settings
+
+WAITING_SAMPLES = 3
+"""When the thread is this far behind, further samples are skipped."""
+CLOSE_SECONDS = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class Sampler:
+    """Picks the frames that are looked at: a few a second, while there is an object."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._last = -math.inf
+
+    def take(self, frame: Frame, observation: Observation) -> Sample | None:
+        if not observation.objects or abs(frame.clock - self._last) < SAMPLE_SECONDS:
+            return None
+        self._last = frame.clock
+        return Sample(
+            replace(frame, planes=(frame.planes[0].copy(),)), observation, self.settings.scene.ignore
+        )
+
+
+class Describer:
+    def __init__(self, settings: Settings, run: str, publish: Callable[[View], None]) -> None:
+        self._sampler = Sampler(settings)
+        self._chooser = ViewChooser(settings.name, run)
+        self._publish = publish
+        self._samples: queue.SimpleQueue[Sample | None] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._work, name="describer", daemon=True)
+        self._thread.start()
+
+    def offer(self, frame: Frame, observation: Observation) -> None:
+        """Called for every frame. At most it copies the picture."""
+        if self._samples.qsize() < WAITING_SAMPLES and (sample := self._sampler.take(frame, observation)):
+            self._samples.put(sample)
+
+    def configure(self, settings: Settings) -> None:
+        self._sampler.settings = settings
+
+    def close(self) -> None:
+        """Publish what is still held, and stop."""
+        self._samples.put(None)
+        self._thread.join(CLOSE_SECONDS)
+
+    def _work(self) -> None:
+        while sample := self._next_sample():
+            self._publish_all(self._chooser.consider(sample))
+        self._publish_all(self._chooser.finish())
+
+    def _next_sample(self) -> Sample | None:
+        try:
+            return self._samples.get(timeout=FORGET_SECONDS)
+        except queue.Empty:
+            self._publish_all(self._chooser.finish())
+            return self._samples.get()
+
+    def _publish_all(self, views: Iterator[View]) -> None:
+        try:
+            for view in views:
+                self._publish(view)
+        except Exception:  # One awkward frame must not end recognition until the next restart.
+            log.exception("Could not describe an object")
