@@ -1,0 +1,138 @@
+"""Lays the settings' sources over one another: defaults, the file, remote changes, then `--set`."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from pidetect.errors import SettingsError
+from pidetect.settings import places, remote_changes
+from pidetect.settings.config_file import ConfigFile
+from pidetect.settings.keys import BadSettingError, find_key, is_within, keys_of, overlap, quoted
+from pidetect.settings.schema import Settings, default_name
+from pidetect.settings.validate import changed, changed_in_turn, flattened, parse_value
+
+__all__ = ["Change", "Sources", "changed", "differences", "typed_value"]
+
+log = logging.getLogger(__name__)
+
+DEFAULT, FILE, REMOTE, COMMAND_LINE = "default", "file", "remote", "--set"
+
+
+class Change(NamedTuple):
+    key: str
+    value: object
+    origin: str
+
+
+@dataclass(frozen=True)
+class Sources:
+    """Where settings come from. Each `load` reads them afresh."""
+
+    config: Path | None = None
+    overrides: tuple[str, ...] = ()
+    instance: str | None = None
+    state_dir: Path | None = None
+    """Stands in for the default state folder, to see the settings as another user's daemon does."""
+
+    @property
+    def path(self) -> Path:
+        """The config file. Unless it was named, it need not exist."""
+        return self.config or places.service_config(self.instance)
+
+    def read_file(self) -> ConfigFile:
+        try:
+            self.path.lstat()
+        except FileNotFoundError:
+            if self.config is None:
+                return ConfigFile(self.path, "")
+        except OSError:
+            pass  # reading it names the cause
+        return ConfigFile.read(self.path)
+
+    def load(self) -> Settings:
+        return self.trace(self.read_file())[0]
+
+    def trace(self, file: ConfigFile) -> tuple[Settings, list[Change]]:
+        """The settings if the config file were this one, and the changes that made them, in order."""
+        below = [Change(key, value, FILE) for key, value in flattened(Settings, file.tables())]
+        above = [_override(text) for text in self.overrides]
+        settings = self._apply(file, below + above)
+        remote = [Change(*change, REMOTE) for change in remote_changes.read(settings).items()]
+        if remote:
+            try:
+                return self._apply(file, below + remote + above), below + remote + above
+            except SettingsError as error:
+                log.warning("Ignoring the remote changes, which no longer fit: %s", error)
+        return settings, below + above
+
+    def change_remotely(self, settings: Settings, changes: Mapping[str, object]) -> Settings:
+        """Checks changes to the settings in force, stores them, and returns the new settings."""
+        pairs = list(flattened(Settings, changes))
+        for name, _ in pairs:
+            find_key(Settings, name)
+            if not remote_changes.is_changeable(name):
+                raise SettingsError(f"{name} cannot be changed remotely")
+        wanted = changed_in_turn(settings, pairs)
+        news = differences(settings, wanted)
+        pinned = [_override(text).key for text in self.overrides]
+        for name in news:
+            if any(is_within(name, key) for key in pinned):
+                raise SettingsError(f"{name} is fixed by --set on the daemon's command line")
+        remote_changes.add(settings, news)
+        return wanted
+
+    def _apply(self, file: ConfigFile, changes: list[Change]) -> Settings:
+        state_dir = self.state_dir or places.default_state_dir(self.instance)
+        defaults = Settings(name=default_name(self.instance), state_dir=state_dir)
+        try:
+            return changed_in_turn(defaults, [(key, value) for key, value, _ in changes])
+        except BadSettingError as error:
+            origin = _origin_of(error.key, changes)
+            place = file.place_of(error.key) if origin == FILE else origin
+            raise BadSettingError(
+                error.key, f"{place}: {error}" if origin != DEFAULT else str(error)
+            ) from None
+
+
+def _origin_of(key: str, changes: list[Change]) -> str:
+    related = (change.origin for change in reversed(changes) if overlap(change.key, key))
+    return next(related, DEFAULT)
+
+
+def _override(text: str) -> Change:
+    name, equals, value = text.partition("=")
+    name = name.strip()
+    if not equals:
+        # Only the first word is quoted, in case the rest is a password.
+        raise SettingsError(f"--set takes KEY=VALUE, and {quoted(name.partition(' ')[0])} has no =")
+    try:
+        return Change(name, typed_value(name, value.strip()), COMMAND_LINE)
+    except BadSettingError as error:
+        raise BadSettingError(error.key, f"{COMMAND_LINE}: {error}") from None
+
+
+def typed_value(name: str, text: str) -> object:
+    """What someone means by typing this for the key: TOML, except that text needs no quotes."""
+    key, _ = find_key(Settings, name)
+    value = parse_value(text)
+    is_quoted = isinstance(value, str) and text[:1] == text[-1:]
+    return text if key.is_text and not is_quoted else value
+
+
+def differences(old: Settings, new: Settings) -> dict[str, object]:
+    """The changes that turn `old` into `new`. Tables differ entry by entry, removals first."""
+    return dict(_differences(old, new))
+
+
+def _differences(old: Settings, new: Settings) -> Iterator[tuple[str, object]]:
+    for key in keys_of(Settings).values():
+        before, after = key.value_in(old), key.value_in(new)
+        if key.is_table:
+            yield from ((f"{key.name}.{entry}", None) for entry in before if entry not in after)
+            yield from (
+                (f"{key.name}.{entry}", item) for entry, item in after.items() if before.get(entry) != item
+            )
+        elif before != after:
+            yield key.name, after

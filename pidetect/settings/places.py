@@ -1,0 +1,59 @@
+"""Where a camera's files are. A second camera, an instance, has its own of each."""
+
+import os
+from pathlib import Path
+
+ROOT_VARIABLE = "PIDETECT_ROOT"
+"""Names a folder that stands in for `/`, so that tests never meet an installed service."""
+SERVICE_GROUP = "pidetect"
+
+
+def service_config(instance: str | None) -> Path:
+    return _root() / "etc/pidetect" / f"{instance or 'config'}.toml"
+
+
+def service_unit(instance: str | None) -> str:
+    return f"pidetect@{instance}.service" if instance else "pidetect.service"
+
+
+def service_state_dir(instance: str | None) -> Path:
+    return _root() / "var/lib" / _folder_name(instance)
+
+
+def service_runtime_dir(instance: str | None) -> Path:
+    return _root() / "run" / _folder_name(instance)
+
+
+def default_state_dir(instance: str | None = None) -> Path:
+    """systemd's `$STATE_DIRECTORY`, else the user's XDG state folder."""
+    if folder := _from_environment("STATE_DIRECTORY"):
+        return folder
+    # Unlike Path.home(), this does not raise for a container's user, who may have no home.
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111
+    return (_from_environment("XDG_STATE_HOME") or home / ".local" / "state") / _folder_name(instance)
+
+
+def own_runtime_dirs(instance: str | None) -> list[Path]:
+    """Where this process may keep a socket, best first: systemd's folder, the login's, a temporary one."""
+    name = _folder_name(instance)
+    login = _from_environment("XDG_RUNTIME_DIR")
+    temporary = _from_environment("TMPDIR") or Path("/tmp")
+    folders = [
+        _from_environment("RUNTIME_DIRECTORY"),
+        login and login / name,
+        temporary / f"{name}-{os.getuid()}",
+    ]
+    return [folder for folder in folders if folder]
+
+
+def _root() -> Path:
+    return _from_environment(ROOT_VARIABLE) or Path("/")
+
+
+def _folder_name(instance: str | None) -> str:
+    return f"pidetect-{instance}" if instance else "pidetect"
+
+
+def _from_environment(variable: str) -> Path | None:
+    first = os.environ.get(variable, "").partition(":")[0]  # systemd lists several folders with colons
+    return Path(first) if first else None

@@ -1,0 +1,34 @@
+"""What the sections of the schema are made of."""
+
+from typing import Annotated, dataclass_transform
+
+from msgspec import Meta, Struct, field
+
+MAX_NAME_LENGTH = 64
+
+# MQTT's separator and wildcards, then the control codes and non-characters for which brokers hang up.
+BREAKS_A_TOPIC = r"/+#\u0000-\u001f\u007f-\u009f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff"
+
+Name = Annotated[
+    str,
+    Meta(
+        # `$` alone would let a final line break through.
+        pattern=rf"^(?! )[^{BREAKS_A_TOPIC}]+(?<! )$(?!\n)",
+        max_length=MAX_NAME_LENGTH,
+        extra={"allowed": f"a name of 1 to {MAX_NAME_LENGTH} characters, without /, + or #"},
+    ),
+]
+"""One level of an MQTT topic. `extra["allowed"]` puts a pattern into words, for errors and the reference."""
+
+Secret = Annotated[str, Meta(extra={"secret": True})]
+"""Text that is never shown."""
+
+
+# Subclasses inherit `frozen` at run time, but type checkers have to be told.
+@dataclass_transform(frozen_default=True, field_specifiers=(field,))
+class Section(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A table of the config file.
+
+    Each field declares its range and help in `Meta`. A rule across fields raises `ValueError` in
+    `__post_init__`, in a sentence that starts with the field to blame.
+    """
