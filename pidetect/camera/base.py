@@ -8,9 +8,6 @@ from typing import Self
 from pidetect.camera.frame import Frame, Planes
 from pidetect.errors import CameraError
 
-CAMERA_FPS = 15.0
-CAMERA_WIDTH = 640
-
 
 class CameraStalledError(CameraError):
     """No frame came in time. The camera is still open: read it again, or close and reopen it."""
@@ -40,8 +37,8 @@ class Camera(Source):
     def read(self, timeout: float) -> Frame | None:
         """The newest frame not yet read, waiting up to `timeout` seconds. None when a recording ends."""
 
-    def _stalled(self, timeout: float) -> CameraStalledError:
-        return CameraStalledError(f"{self.description} delivered no frame for {timeout:g} s")
+    def _stalled(self, timeout: float, remedy: str) -> CameraStalledError:
+        return CameraStalledError(f"{self.description} delivered no frame for {timeout:g} s: {remedy}")
 
 
 class Recording(Source):

@@ -29,8 +29,8 @@ def paint_street(canvas: Canvas, random: Random) -> None:
 
 
 def _paint_sky(canvas: Canvas, random: Random) -> None:
-    for top in range(0, PAVEMENT, 10):
-        canvas.rectangle((0, top, canvas.width, 10), shade(0x7FAAD4, 1 + top / 900))
+    for band in range(0, PAVEMENT, 10):
+        canvas.rectangle((0, band, canvas.width, 10), shade(0x7FAAD4, 1 + band / 900))
     for left in range(random.randrange(120), int(canvas.width), 230):
         top = random.uniform(10, 40)
         for puff in range(4):

@@ -31,7 +31,7 @@ class PacedCamera(Camera):
         due = self._started + index / self.fps
         time.sleep(min(max(due - now, 0), timeout))
         if due - now > timeout:
-            raise self._stalled(timeout)
+            raise self._stalled(timeout, "raise camera.fps")
 
         self._next = index + 1
         planes = self._recording.planes_at(index - self._lap_start)

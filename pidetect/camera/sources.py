@@ -1,33 +1,59 @@
 """Turns `camera.source` into an open camera or recording, importing only what that source needs."""
 
+import logging
+import os
 import re
 from pathlib import Path
 
-from pidetect.camera.base import CAMERA_FPS, CAMERA_WIDTH, Camera, Recording
+from pidetect.camera.base import Camera, Recording
 from pidetect.camera.paced import PacedCamera
 from pidetect.camera.shape import wanted_size
 from pidetect.errors import CameraError
-from pidetect.settings.camera import CameraSettings
+from pidetect.settings.camera import CAMERA_FPS, CAMERA_WIDTH, CameraSettings
 
+PI = re.compile(r"pi(?::(\d{1,9}))?", re.IGNORECASE)
 MOCK = re.compile(r"mock(?::(\d{1,9}))?", re.IGNORECASE)
+USB = re.compile(r"/dev/(?!shm/).+")
+# Anything like a URL, however mistyped, must stay out of the messages that quote a path.
+URL = re.compile(r".*://.*|(rtsps?|https?)[:/].*|[^/]+:.*@.*", re.IGNORECASE | re.DOTALL)
+
 MOCK_SENSOR = (640, 480)
 MOCK_RECORDING_SECONDS = 60
 
 
 def open_camera(settings: CameraSettings) -> Camera:
     """Open any source for reading in real time."""
+    if pi := PI.fullmatch(settings.source):
+        return _open_pi(int(pi[1] or 0), settings)
     if mock := MOCK.fullmatch(settings.source):
-        return PacedCamera(_open_mock(settings, int(mock[1] or 0), seconds=None), loop=False)
+        return PacedCamera(_open_mock(int(mock[1] or 0), settings, seconds=None), loop=False)
+    if USB.fullmatch(settings.source):
+        from pidetect.camera.usb import open_usb
+
+        return open_usb(settings)
+    if URL.fullmatch(settings.source):
+        from pidetect.camera.stream import open_stream
+
+        return open_stream(settings)
     return PacedCamera(open_recording(settings), loop=settings.loop)
 
 
 def open_recording(settings: CameraSettings) -> Recording:
     """Open a video file, an image folder or a minute of the mock, to read every frame unpaced."""
     if mock := MOCK.fullmatch(settings.source):
-        return _open_mock(settings, int(mock[1] or 0), MOCK_RECORDING_SECONDS)
-    path = Path(settings.source).expanduser()
-    if not path.exists():
-        raise CameraError(f"{path} does not exist")
+        return _open_mock(int(mock[1] or 0), settings, MOCK_RECORDING_SECONDS)
+    if is_live(settings.source):
+        raise CameraError("a live camera is not a recording: save a clip of it with `pidetect record`")
+    path = Path(os.path.expanduser(settings.source))  # noqa: PTH111 - pathlib's raises on "~nobody"
+    try:
+        path.stat()
+    except FileNotFoundError:
+        raise CameraError(
+            f"{path} does not exist: a source is a video file, an image folder, pi, mock, "
+            "/dev/videoN or an RTSP URL"
+        ) from None
+    except (OSError, ValueError) as error:
+        raise CameraError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from error
     if path.is_dir():
         from pidetect.camera.folder import ImageFolder
 
@@ -37,7 +63,26 @@ def open_recording(settings: CameraSettings) -> Recording:
     return VideoFile(path, settings)
 
 
-def _open_mock(settings: CameraSettings, seed: int, seconds: float | None) -> Recording:
+def is_live(source: str) -> bool:
+    """Whether the source is real hardware, which may come back after a fault as a file will not."""
+    return any(kind.fullmatch(source) for kind in (PI, USB, URL))
+
+
+def _open_pi(number: int, settings: CameraSettings) -> Camera:
+    # Both would repeat their complaints at every retry, and our own errors give the cause.
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
+    logging.getLogger("picamera2").setLevel(logging.CRITICAL)
+    try:
+        from pidetect.camera.pi import PiCamera
+    except (ImportError, ValueError) as error:  # ValueError: pip's NumPy is hiding apt's.
+        raise CameraError(
+            f"picamera2 cannot be imported ({error}): on a Pi, install with deploy/install.sh; "
+            "to try without a camera, set camera.source=mock"
+        ) from error
+    return PiCamera(number, settings)
+
+
+def _open_mock(seed: int, settings: CameraSettings, seconds: float | None) -> Recording:
     from pidetect.camera.mock import MockRecording, MockScene
 
     fps = settings.fps or CAMERA_FPS

@@ -1,5 +1,6 @@
 """A video file, read as a recording."""
 
+import logging
 from pathlib import Path
 from typing import cast
 
@@ -13,6 +14,14 @@ from pidetect.camera.shape import shaped
 from pidetect.errors import CameraError
 from pidetect.settings.camera import CameraSettings
 
+log = logging.getLogger(__name__)
+
+FASTEST_BELIEVABLE_FPS = 1000
+"""A stream without a rate can report its container's clock instead."""
+ASSUMED_FPS = 25.0
+TEXT_ART = cv2.VideoWriter.fourcc(*"ansi")
+"""FFmpeg will play a text file as a video of a terminal."""
+
 
 class VideoFile(Recording):
     def __init__(self, path: Path, settings: CameraSettings) -> None:
@@ -20,7 +29,8 @@ class VideoFile(Recording):
         self._path = path
         self._settings = settings
         self._open()
-        self.fps = settings.fps or self._capture.get(cv2.CAP_PROP_FPS)
+        rate = self._capture.get(cv2.CAP_PROP_FPS)
+        self.fps = settings.fps or (rate if 0 < rate <= FASTEST_BELIEVABLE_FPS else ASSUMED_FPS)
         count = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
         self.length = int(count) if count > 0 else None
 
@@ -31,6 +41,7 @@ class VideoFile(Recording):
             self._open()
         while self._position < index:
             if not self._capture.grab():
+                self._note_end()
                 return None
             self._position += 1
         decoded, image = self._capture.retrieve()
@@ -41,11 +52,24 @@ class VideoFile(Recording):
     def close(self) -> None:
         self._capture.release()
 
+    def _note_end(self) -> None:
+        found = self._position + 1
+        # A second's grace, as some containers' counts are only estimates from their duration.
+        if self.length is not None and self.length - found > self.fps:
+            log.warning(
+                "%s ends after %d of its %d frames: it may be damaged", self._path, found, self.length
+            )
+        self.length = found
+
     def _open(self) -> None:
+        try:
+            self._path.open("rb").close()  # OpenCV would not say why it failed.
+        except OSError as error:
+            raise CameraError(f"cannot read {self._path}: {error.strerror}") from error
         # An absolute path keeps FFmpeg from taking "12:30.mp4" for a URL.
         with quietly():
             self._capture = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
-        if not self._capture.grab():
+        if not self._capture.grab() or self._capture.get(cv2.CAP_PROP_FOURCC) == TEXT_ART:
             self.close()
             raise CameraError(f"cannot read {self._path}: it is damaged, or is not a video")
         self._position = 0

@@ -10,7 +10,7 @@ from pidetect.camera.quiet import quietly
 from pidetect.errors import CameraError, FrameError
 
 # The encoders that every build of OpenCV has.
-CODECS = {".avi": "MJPG", ".mkv": "mp4v", ".mov": "mp4v", ".mp4": "mp4v"}
+CODECS = {".avi": "MJPG", ".mov": "mp4v", ".mp4": "mp4v"}
 
 
 class ClipWriter:
@@ -20,9 +20,10 @@ class ClipWriter:
         if path.suffix.lower() not in CODECS:
             raise CameraError(f"cannot write {path}: a video's name must end in {', '.join(CODECS)}")
         self._path = path
-        self._fps = fps
+        self._fps = round(fps, 2)  # MPEG-4 refuses a rate whose fraction needs more than 16 bits.
         self._writer: cv2.VideoWriter | None = None
         self._size = (0, 0)
+        self._written = 0
 
     def write(self, bgr: Image) -> None:
         size = (bgr.shape[1], bgr.shape[0])
@@ -31,10 +32,18 @@ class ClipWriter:
         if size != self._size:
             raise FrameError(f"cannot write {self._path}: the frames changed size")
         self._writer.write(bgr)
+        self._written += 1
 
     def close(self) -> None:
-        if self._writer is not None:
-            self._writer.release()
+        if self._writer is None:
+            return
+        self._writer.release()
+        self._writer = None
+        # OpenCV hides failed writes, but the count of frames is the last thing that it writes.
+        with quietly():
+            saved = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
+        if saved.get(cv2.CAP_PROP_FRAME_COUNT) < self._written:
+            raise CameraError(f"cannot write all of {self._path}: the disk may be full")
 
     def __enter__(self) -> Self:
         return self

@@ -6,6 +6,8 @@ from msgspec import Meta
 
 from pidetect.settings.section import Section
 
+CAMERA_FPS = 15.0
+CAMERA_WIDTH = 640
 SMALLEST_SIDE = 32
 LARGEST_SIDE = 4096
 
@@ -81,3 +83,8 @@ class CameraSettings(Section):
         Literal["off", "50hz", "60hz"],
         Meta(description="The mains frequency, to keep lamps from banding the picture."),
     ] = "off"
+
+    def __post_init__(self) -> None:
+        fps = self.fps or CAMERA_FPS
+        if self.exposure is not None and self.exposure > 1 / fps:
+            raise ValueError(f"exposure of {self.exposure:g} s does not fit in a frame at {fps:g} fps")
