@@ -19,4 +19,4 @@ class ClipSettings(Section):
     ] = 2.0
     max_megabytes: Annotated[
         int, Meta(ge=1, le=1_000_000, description="The most that all clips may take. The oldest go first.")
-    ] = 200
+    ] = 500

@@ -41,6 +41,15 @@ class Sources:
         """The config file. Unless it was named, it need not exist."""
         return self.config or places.service_config(self.instance)
 
+    @property
+    def overridden(self) -> dict[str, object]:
+        """The keys and values of `--set`, not yet checked."""
+        return {change.key: change.value for change in map(_override, self.overrides)}
+
+    @property
+    def pinned(self) -> tuple[str, ...]:
+        return tuple(self.overridden)
+
     def read_file(self) -> ConfigFile:
         try:
             self.path.lstat()
@@ -76,9 +85,8 @@ class Sources:
                 raise SettingsError(f"{name} cannot be changed remotely")
         wanted = changed_in_turn(settings, pairs)
         news = differences(settings, wanted)
-        pinned = [_override(text).key for text in self.overrides]
         for name in news:
-            if any(is_within(name, key) for key in pinned):
+            if any(is_within(name, key) for key in self.pinned):
                 raise SettingsError(f"{name} is fixed by --set on the daemon's command line")
         remote_changes.add(settings, news)
         return wanted

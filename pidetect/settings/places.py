@@ -1,6 +1,7 @@
 """Where a camera's files are. A second camera, an instance, has its own of each."""
 
 import os
+from glob import glob
 from pathlib import Path
 
 ROOT_VARIABLE = "PIDETECT_ROOT"
@@ -10,6 +11,15 @@ SERVICE_GROUP = "pidetect"
 
 def service_config(instance: str | None) -> Path:
     return _root() / "etc/pidetect" / f"{instance or 'config'}.toml"
+
+
+def is_service_config(path: Path) -> bool:
+    return path.absolute().parent == service_config(None).parent and path.suffix == ".toml"
+
+
+def instance_of(config: Path) -> str | None:
+    """The instance whose service reads this file."""
+    return config.stem if is_service_config(config) and config.name != service_config(None).name else None
 
 
 def service_unit(instance: str | None) -> str:
@@ -35,7 +45,22 @@ def default_state_dir(instance: str | None = None) -> Path:
 
 def own_runtime_dirs(instance: str | None) -> list[Path]:
     """Where this process may keep a socket, best first: systemd's folder, the login's, a temporary one."""
-    name = _folder_name(instance)
+    return _own_runtime_dirs(_folder_name(instance))
+
+
+def all_runtime_dirs() -> list[Path]:
+    """The runtime folders that exist, of any instance: the services' and this user's."""
+    patterns = [service_runtime_dir(None).with_name("pidetect*"), *_own_runtime_dirs("pidetect*")]
+    # Unlike pathlib's, this glob passes over a parent that `su` has left us unable to read.
+    found = (
+        pattern.parent / name
+        for pattern in patterns
+        for name in sorted(glob(f"{pattern.name}/", root_dir=pattern.parent))  # noqa: PTH207
+    )
+    return list(dict.fromkeys(found))
+
+
+def _own_runtime_dirs(name: str) -> list[Path]:
     login = _from_environment("XDG_RUNTIME_DIR")
     temporary = _from_environment("TMPDIR") or Path("/tmp")
     folders = [

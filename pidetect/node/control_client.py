@@ -1,0 +1,179 @@
+"""The commands' end of the control socket: finds running daemons and asks them things."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeVar
+
+from pidetect.errors import PidetectError
+from pidetect.mqtt.messages import Status
+from pidetect.node import control_socket
+from pidetect.node.control_wire import Identity, Reloaded, Request, receive, send
+from pidetect.settings import places
+from pidetect.settings.load import Sources
+
+GREETING_SECONDS = 5.0
+ANSWER_SECONDS = 30.0
+"""Longer than any of the daemon's own waits, whose refusals say more than a time-out here."""
+JOIN_GROUP = f"run `sudo usermod -aG {places.SERVICE_GROUP} $USER` and log in again"
+
+Answer = TypeVar("Answer")
+
+
+class DaemonError(PidetectError):
+    """No daemon runs, or it cannot be reached."""
+
+
+@dataclass(frozen=True)
+class Daemon:
+    """A running daemon."""
+
+    socket: Path
+    identity: Identity
+
+    @property
+    def label(self) -> str:
+        return f"{self.identity.name} (process {self.identity.pid})"
+
+    @property
+    def config(self) -> Path:
+        return Path(os.fsdecode(self.identity.config))
+
+    @property
+    def state_dir(self) -> Path:
+        return Path(os.fsdecode(self.identity.state_dir))
+
+    @property
+    def is_service(self) -> bool:
+        return self.socket.parent == places.service_runtime_dir(self.identity.instance)
+
+    def status(self) -> Status:
+        return self.ask(Request.STATUS, Status)
+
+    def reload(self) -> Reloaded:
+        return self.ask(Request.RELOAD, Reloaded)
+
+    def ask(self, request: Request, kind: type[Answer]) -> Answer:
+        return next(self.stream(request, kind))
+
+    def stream(self, request: Request, kind: type[Answer]) -> Iterator[Answer]:
+        with _explained(self.socket), control_socket.connect(self.socket, ANSWER_SECONDS) as connection:
+            send(connection, request)
+            while True:
+                yield receive(connection, kind)
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The daemons within this user's reach."""
+
+    daemons: list[Daemon]
+    obstacles: dict[Path, DaemonError]
+    """Runtime folders that may hold others, and what kept us from asking them."""
+
+    @classmethod
+    def take(cls) -> "Survey":
+        survey = cls([], {})
+        for folder in places.all_runtime_dirs():
+            try:
+                survey._search(folder)
+            except DaemonError as error:
+                survey.obstacles[folder] = error
+        return survey
+
+    def obstacle(self, sources: Sources) -> DaemonError | None:
+        """What hides a daemon that these options could mean."""
+        instance = sources.instance or places.instance_of(sources.path)
+        folders = places.own_runtime_dirs(instance)
+        if places.is_service_config(sources.path):
+            folders.append(places.service_runtime_dir(instance))
+        return next((self.obstacles[folder] for folder in folders if folder in self.obstacles), None)
+
+    def reading(self, sources: Sources) -> list[Daemon]:
+        """The daemons that read the same config file."""
+        path = Path(os.path.realpath(sources.path))
+        return [daemon for daemon in self.daemons if daemon.config == path]
+
+    def meant_by(self, sources: Sources) -> list[Daemon]:
+        """The daemons that fit `--config`, `--instance`, and `name` and `state_dir` in `--set`."""
+        found = self.reading(sources) if sources.config else self.daemons
+        if sources.instance or not (sources.config or "name" in sources.pinned):
+            found = [daemon for daemon in found if daemon.identity.instance == sources.instance]
+        given = sources.overridden
+        if "name" in given:
+            found = [daemon for daemon in found if daemon.identity.name == given["name"]]
+        if "state_dir" in given:
+            state_dir = Path(str(given["state_dir"])).expanduser().absolute()
+            found = [daemon for daemon in found if daemon.state_dir == state_dir]
+        return [daemon for daemon in found if daemon.is_service] or found
+
+    def _search(self, folder: Path) -> None:
+        with _explained(folder):
+            # Unlike glob, iterdir tells of a folder that we may not read.
+            paths = sorted(folder.iterdir()) if control_socket.is_trusted(folder) else []
+        for path in paths:
+            if path.match(control_socket.PATTERN):
+                try:
+                    self._greet(path)
+                except DaemonError as error:
+                    self.obstacles[folder] = error
+
+    def _greet(self, path: Path) -> None:
+        with _explained(path):
+            try:
+                with control_socket.connect(path, GREETING_SECONDS) as connection:
+                    send(connection, Request.IDENTITY)
+                    self.daemons.append(Daemon(path, receive(connection, Identity)))
+            except (ConnectionError, FileNotFoundError):
+                pass  # left by a daemon that has gone
+
+
+def find_daemon(sources: Sources) -> Daemon:
+    """The one daemon that a command's options mean."""
+    survey = Survey.take()
+    found = survey.meant_by(sources)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        labels = ", ".join(daemon.label for daemon in found)
+        raise DaemonError(f"several daemons are running: {labels}; pick one with --set name=NAME or --config")
+    if obstacle := survey.obstacle(sources):
+        raise obstacle
+    if survey.daemons:
+        labels = ", ".join(daemon.label for daemon in survey.daemons)
+        raise DaemonError(f"that daemon is not running; pick from {labels} with --set name=NAME")
+    unit = places.service_unit(sources.instance)
+    raise DaemonError(
+        f"the daemon is not running: start it with `sudo systemctl start {unit}` or `pidetect run`"
+    )
+
+
+def as_seen_by(daemon: Daemon | None, sources: Sources) -> Sources:
+    """The sources with the name and state folder of the daemon that reads them, whoever is asking."""
+    if daemon is None:
+        instance = sources.instance or places.instance_of(sources.path)
+        state_dir = places.service_state_dir(instance)
+        is_installed = places.is_service_config(sources.path) and os.path.isdir(state_dir)  # noqa: PTH112
+        return replace(sources, instance=instance, state_dir=state_dir if is_installed else None)
+    own = {"name": daemon.identity.name, "state_dir": daemon.state_dir}
+    pinned = tuple(f"{key}={value}" for key, value in own.items() if key in daemon.identity.pinned)
+    return replace(
+        sources,
+        overrides=pinned + sources.overrides,
+        instance=daemon.identity.instance,
+        state_dir=daemon.state_dir,
+    )
+
+
+@contextmanager
+def _explained(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except PermissionError:
+        raise DaemonError(f"you may not use {path}: {JOIN_GROUP}") from None
+    except (TimeoutError, BlockingIOError):
+        raise DaemonError(f"the daemon at {path} does not answer: it may be suspended or hung") from None
+    except OSError:
+        raise DaemonError("the daemon has stopped") from None
