@@ -9,6 +9,7 @@ from msgspec import Meta, field
 from pidetect.settings.camera import CameraSettings
 from pidetect.settings.clips import ClipSettings
 from pidetect.settings.coordinator import CoordinatorSettings
+from pidetect.settings.detector import DetectorSettings
 from pidetect.settings.mqtt import MqttSettings, PublishSettings, RemoteSettings
 from pidetect.settings.places import default_state_dir
 from pidetect.settings.scene import SceneSettings
@@ -38,6 +39,7 @@ class Settings(Section):
         ),
     ] = field(default_factory=default_state_dir)
     camera: CameraSettings = field(default_factory=CameraSettings)
+    detector: DetectorSettings = field(default_factory=DetectorSettings)
     scene: SceneSettings = field(default_factory=SceneSettings)
     mqtt: MqttSettings = field(default_factory=MqttSettings)
     publish: PublishSettings = field(default_factory=PublishSettings)

@@ -1,0 +1,31 @@
+# cython: language_level=3, boundscheck=False, wraparound=False, cdivision=True
+# cython: binding=False, auto_pickle=False
+"""pidetect's kernels. setup.py compiles this one module once for each instruction set."""
+
+cimport cython
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport calloc, free, malloc
+from libc.string cimport memcmp, memcpy, memset, strcmp
+
+from vector cimport *
+
+import numpy as np
+
+
+cdef extern from "cpu.h":
+    const char* runnable_builds()
+
+
+RUNNABLE_BUILDS = tuple(runnable_builds().decode().split())
+
+include "memory.pxi"
+include "planes.pxi"
+include "colour.pxi"
+include "fast.pxi"
+include "runs.pxi"
+include "coco.pxi"
+include "block_events.pxi"
+include "lfbbm.pxi"
+include "hulls.pxi"
+include "keypoint_mask.pxi"

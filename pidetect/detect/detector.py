@@ -1,0 +1,105 @@
+"""Frames in, keypoints and masks out."""
+
+import threading
+
+import numpy as np
+
+from pidetect.arrays import Image
+from pidetect.camera.frame import Planes
+from pidetect.detect.baselines import FrameDifference, Mog
+from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
+from pidetect.detect.lfbbm import Lfbbm, LfbbmPlus
+from pidetect.detect.method import Method
+from pidetect.detect.result import Result
+from pidetect.errors import FrameError
+from pidetect.kernels import native
+from pidetect.settings.camera import CameraSettings
+from pidetect.settings.detector import DetectorSettings, Mode
+from pidetect.settings.validate import changed
+
+METHODS: dict[Mode, type[Method]] = {
+    "auto": LfbbmPlus,
+    "lfbbm+": LfbbmPlus,
+    "lfbbm": Lfbbm,
+    "mog": Mog,
+    "framediff": FrameDifference,
+}
+DEFAULT_FPS = 30
+
+
+class Detector:
+    """Learns the background of one still camera, and tells the foreground of each frame from it.
+
+    The keywords are the settings of `[detector]`. `fps` stands in for `time` where a frame has none.
+
+    >>> detector = Detector("framediff")
+    >>> frame = np.zeros((9, 12), np.uint8)
+    >>> _ = detector.process(frame)
+    >>> frame[4, 6] = 100
+    >>> result = detector.process(frame)
+    >>> result.keypoints[result.foreground].tolist()
+    [[6, 4]]
+    """
+
+    def __init__(self, mode: str = "auto", *, fps: float = DEFAULT_FPS, **settings: object) -> None:
+        self.learning = True
+        """While False, the model is frozen."""
+        self._settings = changed(DetectorSettings(), _plain({"mode": mode, **settings}))
+        self._period = 1 / (changed(CameraSettings(), _plain({"fps": fps})).fps or DEFAULT_FPS)
+        self._lock = threading.Lock()  # the kernels release the GIL, and reuse their memory
+        self._method: Method | None = None
+        self._size = (0, 0)
+        self._colour = False
+        self._last_time: float | None = None
+
+    @property
+    def settings(self) -> DetectorSettings:
+        return self._settings
+
+    def configure(self, settings: DetectorSettings) -> None:
+        """Applies new settings from the next frame. Only a change of mode forgets the background."""
+        with self._lock:
+            if settings.mode != self._settings.mode:
+                self._method = None
+            self._settings = settings
+
+    def relearn(self) -> None:
+        """Forgets the background. The next frame may have any size."""
+        with self._lock:
+            self._method = None
+
+    def process(self, frame: Image, time: float | None = None) -> Result:
+        """`frame` is uint8, HxW grey or HxWx3 BGR, with any strides. `time` is in seconds."""
+        return self._process((checked_frame(frame),), time)
+
+    def process_yuv420(self, y: Image, u: Image, v: Image, time: float | None = None) -> Result:
+        """The same for a camera's full-range planes, with `u` and `v` at half size."""
+        return self._process(checked_yuv420(y, u, v), time)
+
+    def _process(self, planes: Planes, time: float | None) -> Result:
+        if time is not None:
+            time = checked_time(time)
+        height, width = planes[0].shape[:2]
+        colour = len(planes) > 1 or planes[0].ndim > 2
+        with self._lock:
+            if self._method is None:
+                self._method = METHODS[self._settings.mode](width, height, colour)
+                self._size, self._colour = (width, height), colour
+            elif (width, height) != self._size:
+                raise FrameError(
+                    f"the frame's size changed from {self._size[0]}x{self._size[1]} to {width}x{height}; "
+                    "call relearn() to start afresh"
+                )
+            elif colour != self._colour:
+                planes = (native.to_grey(planes[0]) if colour else np.dstack(planes * 3),)
+            return self._method.process(planes, self._advance(time), self.learning, self._settings)
+
+    def _advance(self, time: float | None) -> float:
+        """The seconds since the last frame. A clock that stands or steps back counts as one frame."""
+        last, self._last_time = self._last_time, time
+        return time - last if time is not None and last is not None and time > last else self._period
+
+
+def _plain(values: dict[str, object]) -> dict[str, object]:
+    """NumPy's numbers as Python's, which the schema knows."""
+    return {key: value.item() if isinstance(value, np.generic) else value for key, value in values.items()}

@@ -1,0 +1,17 @@
+"""What every mode of the detector has to offer."""
+
+from typing import Protocol
+
+from pidetect.camera.frame import Planes
+from pidetect.detect.result import Result
+from pidetect.settings.detector import DetectorSettings
+
+
+class Method(Protocol):
+    """One mode's model of the background. It is made anew for each relearning, and used by one thread at a time."""
+
+    def __init__(self, width: int, height: int, colour: bool) -> None:
+        """Every frame will have this size, and be `(bgr,)` or `(y, u, v)` if `colour`, else `(grey,)`."""
+
+    def process(self, planes: Planes, elapsed: float, learning: bool, settings: DetectorSettings) -> Result:
+        """`planes` are checked, but may have any strides. `elapsed` is the seconds since the last frame."""

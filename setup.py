@@ -1,0 +1,62 @@
+"""Builds the kernels: translated to C once, then compiled once for each instruction set."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from Cython.Build import cythonize
+from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+
+KERNELS = Path("cython_ext")
+COMMON_FLAGS = ["-O3", "-g0"]
+
+
+def instruction_sets() -> dict[str, list[str]]:
+    """The builds for the compiler's target, with their flags.
+
+    The machine's own name would mislead: 32-bit Raspberry Pi OS usually runs on a 64-bit Linux kernel.
+    """
+    compiler = shlex.split(os.environ.get("CC") or sysconfig.get_config_var("CC"))
+    target = subprocess.check_output([*compiler, "-dumpmachine"], text=True)
+    if target.startswith("x86_64"):
+        return {"plain": [], "sse2": [], "avx2": ["-mavx2"]}
+    if target.startswith(("aarch64", "arm64")):
+        return {"plain": [], "neon": []}
+    if target.startswith("arm"):
+        return {"plain": [], "neon": ["-march=armv7-a", "-mfpu=neon"]}
+    return {"plain": []}
+
+
+class BuildKernels(build_ext):
+    def run(self) -> None:
+        source = Extension("pidetect.kernels.native", [str(KERNELS / "native.pyx")])
+        (translated,) = cythonize(source, build_dir=self.build_temp, include_path=[str(KERNELS)])
+        for extension in self.extensions:
+            extension.sources = translated.sources
+        super().run()
+
+    def copy_file(self, source: str, target: str, **_options: object) -> None:
+        """Replaces a module in one step, so that a running process keeps its old one whole."""
+        shutil.copy(source, f"{target}.new")
+        Path(f"{target}.new").replace(target)
+
+
+def kernels_for(name: str, flags: list[str]) -> Extension:
+    return Extension(
+        f"pidetect.kernels._{name}",
+        sources=[],
+        depends=sorted(str(path) for path in KERNELS.iterdir()),
+        include_dirs=[str(KERNELS)],
+        define_macros=[(f"PIDETECT_{name.upper()}", None), ("PyInit_native", f"PyInit__{name}")],
+        extra_compile_args=COMMON_FLAGS + flags,
+    )
+
+
+setup(
+    ext_modules=[kernels_for(name, flags) for name, flags in instruction_sets().items()],
+    cmdclass={"build_ext": BuildKernels},
+)
