@@ -8,7 +8,10 @@ from pidetect.detect.result import Result
 from pidetect.scene.episodes import Moment
 from pidetect.scene.observation import Observation, SceneEvent
 from pidetect.scene.scene import Scene
+from pidetect.scene.upheaval import Upheaval
 from pidetect.settings.schema import Settings
+
+NO_PICTURE_YET = (1, 1)
 
 
 def detect(detector: Detector, frame: Frame) -> Result:
@@ -21,29 +24,49 @@ def detect(detector: Detector, frame: Frame) -> Result:
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._shapes: list[tuple[int, ...]] = [NO_PICTURE_YET]
         self._detector = Detector(**asdict(settings.detector))
-        self._scene = Scene(settings.scene)
-        self._layout: tuple[int, ...] | None = None
+        self._upheaval = Upheaval()
+        self._scene = Scene(settings.scene, settings.detector.still_seconds, NO_PICTURE_YET)
 
     def process(self, frame: Frame) -> Observation:
-        layout = (len(frame.planes), *frame.planes[0].shape)
-        if self._layout not in (None, layout):  # The camera was reopened with other settings.
-            self._detector = Detector(**asdict(self._detector.settings))
-            self.relearn()
-        self._layout = layout
+        return self._scene.observe(self.segment(frame), Moment(frame.index, frame.time, frame.clock))
+
+    def segment(self, frame: Frame) -> Result:
+        """The first half of `process`: the foreground, outside the ignored areas."""
+        shapes = [plane.shape for plane in frame.planes]
+        if shapes != self._shapes:
+            self._start_with(shapes)
         result = detect(self._detector, frame)
-        return self._scene.observe(result, Moment(frame.index, frame.time, frame.clock))
+        self._scene.areas.clear_ignored(result)
+        if self._settings.detector.mode != "auto":
+            result = self._upheaval.review(result, frame.clock)
+            if result.scene_change:
+                self.relearn()
+        return result
 
     def configure(self, settings: Settings) -> None:
         """Apply new settings between frames, keeping whatever they do not affect."""
         self._detector.configure(settings.detector)
-        self._scene.configure(settings.scene)
+        if settings.detector != self._settings.detector:
+            self._upheaval = Upheaval()  # The model may be new, which is no scene change.
+        self._settings = settings
+        self._scene.configure(settings.scene, settings.detector.still_seconds, self._shapes[0][:2])
 
     def relearn(self) -> None:
         """Learn the background afresh. Open episodes end in the usual way, unless motion goes on."""
         self._detector.relearn()
+        self._upheaval = Upheaval()
         self._scene.forget_objects()
 
     def finish(self, reason: str) -> list[SceneEvent]:
         """End the open episodes, because frames stop coming. `process` may be called again later."""
         return self._scene.finish(reason)
+
+    def _start_with(self, shapes: list[tuple[int, ...]]) -> None:
+        """For the first frame, or the first from a camera that was reopened with other settings."""
+        self._shapes = shapes
+        self._detector = Detector(**asdict(self._settings.detector))
+        self.relearn()
+        self.configure(self._settings)

@@ -41,7 +41,6 @@ def ignored_pixels(polygons: Iterable[Polygon], height: int, width: int) -> Flag
 
 class Areas:
     def __init__(self, settings: SceneSettings, height: int, width: int) -> None:
-        self.shape = (height, width)
         self._step = max(1, max(height, width) // ZONE_GRID)
         grid = (-(-height // self._step), -(-width // self._step))
         self._zones = [_Zone(name, inside(polygon, *grid)) for name, polygon in settings.zones.items()]

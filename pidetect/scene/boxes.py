@@ -28,8 +28,10 @@ def overlap(a: Box, b: Box) -> int:
 
 
 def gap(a: Box, b: Box) -> int:
-    """The space between two boxes, which is negative where they overlap."""
-    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
+    """The space between two boxes, which is negative if they overlap."""
+    across = a[0] - b[2] if a[0] > b[0] else b[0] - a[2]
+    down = a[1] - b[3] if a[1] > b[1] else b[1] - a[3]
+    return across if across > down else down
 
 
 def centre(box: Box) -> complex:
@@ -40,3 +42,10 @@ def centre(box: Box) -> complex:
 def moved(box: Box, by: complex) -> Box:
     x, y = round(by.real), round(by.imag)
     return (box[0] + x, box[1] + y, box[2] + x, box[3] + y)
+
+
+def pushed_into(box: Box, outer: Box) -> Box:
+    """`box`, moved as little as will put it within `outer`, and cut where it is too large for that."""
+    left = max(outer[0], min(box[0], outer[2] - (box[2] - box[0])))
+    top = max(outer[1], min(box[1], outer[3] - (box[3] - box[1])))
+    return (left, top, min(outer[2], left + box[2] - box[0]), min(outer[3], top + box[3] - box[1]))

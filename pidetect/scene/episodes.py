@@ -32,13 +32,15 @@ class Episodes:
     def __contains__(self, place: str | None) -> bool:
         return place in self._open
 
-    def update(self, moving: list[str | None], now: Moment, end_seconds: float) -> list[SceneEvent]:
+    def update(
+        self, moving: list[str | None], now: Moment, end_seconds: float, *, may_start: bool
+    ) -> list[SceneEvent]:
         """Note the places that have motion now. Those that have had none for `end_seconds` end."""
         events = []
         for place in moving:
             if episode := self._open.get(place):
                 episode.last_motion = now.clock
-            else:
+            elif may_start:
                 episode = self._open[place] = _Episode(next(self._numbers), now.clock, now.clock)
                 events.append(SceneEvent("start", now.time, now.frame, place, episode.number))
         quiet = [

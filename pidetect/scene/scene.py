@@ -4,26 +4,29 @@ from pidetect.detect.result import Result
 from pidetect.scene.areas import Areas
 from pidetect.scene.blobs import find_blobs
 from pidetect.scene.episodes import Episodes, Moment
+from pidetect.scene.follower import Follower
 from pidetect.scene.observation import Observation, SceneEvent, SceneObject
+from pidetect.scene.track import Track
 from pidetect.scene.tracker import Tracker
 from pidetect.settings.scene import SceneSettings
 
 
 class Scene:
-    def __init__(self, settings: SceneSettings) -> None:
+    def __init__(self, settings: SceneSettings, still_seconds: float, shape: tuple[int, ...]) -> None:
         self._settings = settings
-        self._areas: Areas | None = None
         self._tracker = Tracker()
         self._episodes = Episodes()
         self._now = Moment(0, 0.0, 0.0)
         self._pending: list[SceneEvent] = []
+        self.configure(settings, still_seconds, shape)
 
-    def configure(self, settings: SceneSettings) -> None:
-        """Change settings between frames. A removed zone's `end` comes with the next events."""
+    def configure(self, settings: SceneSettings, still_seconds: float, shape: tuple[int, ...]) -> None:
+        """Change the settings or the picture's size. A removed zone's `end` comes with the next events."""
         removed: list[str | None] = [name for name in self._settings.zones if name not in settings.zones]
         self._pending += self._episodes.end(removed, self._now, "zone_removed")
         self._settings = settings
-        self._areas = None
+        self.areas = Areas(settings, *shape)
+        self._follower = Follower(self._tracker, settings, still_seconds, shape)
 
     def forget_objects(self) -> None:
         self._tracker.clear()
@@ -35,28 +38,32 @@ class Scene:
         return events + self._episodes.end_all(self._now, reason)
 
     def observe(self, result: Result, now: Moment) -> Observation:
-        """Take in one frame's result, and clear its ignored areas in place."""
+        """Take in one frame's result, whose ignored areas are already cleared."""
         self._now = now
         events, self._pending = self._pending, []
-        if self._areas is None or self._areas.shape != result.mask.shape:
-            self._areas = Areas(self._settings, *result.mask.shape)
-        self._areas.clear_ignored(result)
         if result.scene_change:
             self._tracker.clear()
             events += self._episodes.scene_change(now)
-        blobs = find_blobs(result.mask, max(1, round(self._settings.min_area * result.mask.size)))
-        objects = []
+        blobs = find_blobs(result.mask, self._settings.min_area)
+        tracks = self._follower.follow(blobs, now.clock, result.settled)
         moving: list[str | None] = []
-        for track in self._tracker.update(blobs, now.clock):
-            track.confirmed |= result.settled and now.clock - track.born >= self._settings.confirm_seconds
-            left, top, right, bottom = track.box
-            zones = self._areas.zones_of(track.box, result.mask)
-            objects.append(
-                SceneObject(track.id, (left, top, right - left, bottom - top), zones, track.confirmed)
-            )
-            if track.confirmed:
-                moving += (None, *zones)
-        events += self._episodes.update(moving, now, self._settings.end_seconds)
+        objects = [self._report(track, result, moving) for track in tracks]
+        events += self._episodes.update(moving, now, self._settings.end_seconds, may_start=result.settled)
         has_foreground = bool(blobs or result.foreground.any() or result.mask.max())
         zone_motion = {name: name in self._episodes for name in self._settings.zones}
         return Observation(result, has_foreground, objects, events, None in self._episodes, zone_motion)
+
+    def _report(self, track: Track, result: Result, moving: list[str | None]) -> SceneObject:
+        """Describe a track, and add the places where it is motion to `moving`."""
+        left, top, right, bottom = track.shown
+        zones = self.areas.zones_of(track.shown, result.mask)
+        if track.confirmed:
+            moving += (None, *zones)
+            if track.zones_passed:
+                # It may have crossed a narrow zone while it was still being judged.
+                since = self._now.clock - self._follower.judging_seconds
+                passed, track.zones_passed = track.zones_passed, {}
+                moving += (name for name in self._settings.zones if passed.get(name, since) > since)
+        elif zones:
+            track.zones_passed |= dict.fromkeys(zones, self._now.clock)
+        return SceneObject(track.id, (left, top, right - left, bottom - top), zones, track.confirmed)

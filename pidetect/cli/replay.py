@@ -1,0 +1,91 @@
+"""`pidetect replay`."""
+
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from pidetect.camera.sources import open_recording
+from pidetect.cli.main import printable
+from pidetect.cli.options import with_sources
+from pidetect.cli.recordings import progress, settings_for_recordings
+from pidetect.lab.replay import Summary, replay
+from pidetect.mqtt.messages import Event, encode
+from pidetect.scene.observation import SceneEvent
+from pidetect.settings.load import Sources
+
+RUN = "replay"
+"""Stands in for the daemon's random `run`, so that the output is the same every time."""
+
+
+@click.command()
+@click.argument("source")
+@click.option("--json", "as_json", is_flag=True, help="Print each event as a line of JSON, and nothing else.")
+@click.option(
+    "--overlay",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Write a video (.mp4 or .avi) with keypoints, mask, boxes and zones.",
+)
+@click.option(
+    "--masks",
+    type=click.Path(path_type=Path, file_okay=False),
+    help="Write each frame's mask into this folder, from bin000001.png.",
+)
+@with_sources
+def command(sources: Sources, source: str, as_json: bool, overlay: Path | None, masks: Path | None) -> None:
+    """Run the daemon's pipeline on SOURCE: a video file, a folder of images, or mock.
+
+    It runs unpaced, needs no broker, and gives the same result every time.
+    """
+    settings = settings_for_recordings(sources, source)
+    _refuse_to_overwrite(Path(source).expanduser(), overlay, masks)
+    summary = Summary()
+    events = []
+    with (
+        open_recording(replace(settings.camera, source=source)) as recording,
+        progress("Replaying", recording.length) as tick,
+    ):
+        for event in replay(recording, settings, summary, overlay=overlay, masks=masks, tick=tick):
+            events.append(event)
+            message = Event.of(event, camera=settings.name, run=RUN, seq=len(events))
+            # Not click.echo, which would write past the progress bar's hold on stdout.
+            print(encode(message).decode() if as_json else _describe(event), flush=True)
+    if not as_json:
+        _print_summary(summary, events, recording.fps)
+
+
+def _refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:
+    for output in outputs:
+        if output and output.exists() and source.exists() and output.samefile(source):
+            raise click.UsageError(f"{printable(str(output))} is the recording itself: choose another name")
+
+
+def _describe(event: SceneEvent) -> str:
+    minutes, seconds = divmod(round(event.time, 1), 60)
+    what = "scene change" if event.type == "scene_change" else event.type
+    if event.zone:
+        what += f" in {printable(event.zone)}"
+    if event.type == "end":
+        what += f" after {event.duration:.1f} s ({event.reason})"
+    return f"{minutes:3.0f}:{seconds:04.1f}  frame {event.frame:<6}  {what}"
+
+
+def _print_summary(summary: Summary, events: list[SceneEvent], fps: float) -> None:
+    def share(frames: int) -> str:
+        return f"{frames / summary.frames:.0%}"
+
+    width, height = summary.size
+    episodes = sum(event.type == "start" and event.zone is None for event in events)
+    lines = {
+        "frames": f"{summary.frames} of {width}x{height}, {summary.frames / fps:.1f} s at {fps:.4g} fps",
+        "foreground": f"in {share(summary.foreground_frames)} of frames",
+        "motion": f"in {share(summary.motion_frames)} of frames",
+        "episodes": episodes,
+        "objects": len(summary.objects),
+        "scene changes": sum(event.type == "scene_change" for event in events),
+        "led by": ", ".join(f"{mode} {share(frames)}" for mode, frames in summary.leaders.most_common()),
+    }
+    if events:
+        click.echo()
+    for label, value in lines.items():
+        click.echo(f"{label:<15}{value}")

@@ -1,0 +1,76 @@
+"""Runs the daemon's pipeline on a recording, as fast as it will go."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pidetect.arrays import Mask
+from pidetect.camera.base import Recording
+from pidetect.camera.frame import Frame
+from pidetect.errors import CameraError
+from pidetect.lab.parallel import Tick
+from pidetect.pipeline import Pipeline
+from pidetect.scene.observation import Observation, SceneEvent
+from pidetect.settings.schema import Settings
+
+
+@dataclass
+class Summary:
+    frames: int = 0
+    size: tuple[int, int] = (0, 0)
+    foreground_frames: int = 0
+    motion_frames: int = 0
+    objects: set[int] = field(default_factory=set)
+    """The ids of those that were confirmed."""
+    leaders: Counter[str] = field(default_factory=Counter)
+    """For how many frames each method led."""
+
+    def add(self, frame: Frame, observation: Observation) -> None:
+        self.frames += 1
+        self.size = (frame.width, frame.height)
+        self.foreground_frames += observation.has_foreground
+        self.motion_frames += observation.motion
+        self.objects.update(found.id for found in observation.objects if found.confirmed)
+        self.leaders[observation.result.mode] += 1
+
+
+def replay(
+    recording: Recording,
+    settings: Settings,
+    summary: Summary,
+    *,
+    overlay: Path | None = None,
+    masks: Path | None = None,
+    tick: Tick = lambda: None,
+) -> Iterator[SceneEvent]:
+    """The events, as they are found. It also fills `summary`, an `overlay` video and a `masks` folder."""
+    pipeline = Pipeline(settings)
+    with ExitStack() as stack:
+        if overlay:
+            from pidetect.camera.writer import ClipWriter
+            from pidetect.overlay import draw_overlay
+
+            writer = stack.enter_context(ClipWriter(overlay, recording.fps))
+        if masks:
+            masks.mkdir(parents=True, exist_ok=True)
+        for frame in recording:
+            observation = pipeline.process(frame)
+            summary.add(frame, observation)
+            if overlay:
+                writer.write(draw_overlay(frame, observation, settings.scene))
+            if masks:
+                _save_mask(masks / f"bin{frame.index + 1:06}.png", observation.result.mask)
+            yield from observation.events
+            tick()
+    yield from pipeline.finish("stopped")
+
+
+def _save_mask(path: Path, mask: Mask) -> None:
+    import cv2
+
+    try:
+        path.write_bytes(cv2.imencode(".png", mask)[1].tobytes())
+    except OSError as error:
+        raise CameraError(f"cannot write {path}: {error.strerror}") from error

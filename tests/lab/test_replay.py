@@ -1,0 +1,68 @@
+import json
+
+import cv2
+import numpy as np
+import pytest
+
+from pidetect.mqtt.messages import Event, decode
+from tests.support.recordings import SIZE, save_clip, save_pictures
+
+LEFT_ZONE = "scene.zones.left=[[0, 0], [0.4, 0], [0.4, 1], [0, 1]]"
+
+
+@pytest.fixture(scope="module")
+def clip(tmp_path_factory, walker):
+    return save_clip(tmp_path_factory.mktemp("clips") / "walker.avi", walker)
+
+
+def test_events_are_the_daemons_and_the_same_each_time(pidetect, clip):
+    output = pidetect("replay", clip, "--json", "--set", LEFT_ZONE, "--set", "name=porch")
+    events = [decode(line.encode(), Event) for line in output.splitlines()]
+    assert [(event.type, event.zone) for event in events] == [
+        ("start", None),
+        ("start", "left"),
+        ("end", "left"),
+        ("end", None),
+    ]
+    assert {event.camera for event in events} == {"porch"}
+    assert output == pidetect("replay", clip, "--json", "--set", LEFT_ZONE, "--set", "name=porch")
+
+
+def test_the_summary(pidetect, clip):
+    output = pidetect("replay", clip)
+    assert "115 of 160x120, 11.5 s at 10 fps" in output
+    assert "episodes       1\n" in output
+
+
+def test_an_episode_that_is_open_at_the_end_is_closed(pidetect, walker, tmp_path):
+    output = pidetect("replay", save_clip(tmp_path / "cut.avi", walker[:65]), "--json")
+    end = json.loads(output.splitlines()[-1])
+    assert (end["type"], end["reason"], end["frame"]) == ("end", "stopped", 64)
+
+
+def test_the_overlay_and_the_masks(pidetect, clip, walker, tmp_path):
+    pidetect("replay", clip, "--overlay", tmp_path / "seen.mp4", "--masks", tmp_path / "new" / "masks")
+    assert cv2.VideoCapture(str(tmp_path / "seen.mp4")).get(cv2.CAP_PROP_FRAME_COUNT) == len(walker)
+    assert len(list((tmp_path / "new/masks").iterdir())) == len(walker)
+    mask = cv2.imread(str(tmp_path / "new/masks/bin000061.png"), cv2.IMREAD_UNCHANGED)
+    assert mask.shape == SIZE[::-1]
+    assert np.mean(mask[walker[60].truth > 0] == 255) > 0.5 > np.mean(mask[walker[60].truth == 0] == 255)
+
+
+def test_the_cameras_flips_are_not_applied_to_its_clips_again(pidetect, clip, tmp_path):
+    (tmp_path / "flipped.toml").write_text("[camera]\nhflip = true\n")
+    replay = ("replay", clip, "--json", "--set", LEFT_ZONE)
+    assert pidetect(*replay, "--config", tmp_path / "flipped.toml") == pidetect(*replay)
+    assert pidetect(*replay, "--set", "camera.hflip=true") != pidetect(*replay)
+
+
+def test_it_will_not_write_over_its_source(pidetect, clip):
+    before = clip.read_bytes()
+    assert "the recording itself" in pidetect("replay", clip, "--overlay", clip, exit_code=2)
+    assert clip.read_bytes() == before
+
+
+def test_a_broken_frame_is_named(pidetect, walker, tmp_path):
+    save_pictures(tmp_path, "%d.jpg", (shot.bgr for shot in walker[:5]))
+    (tmp_path / "3.jpg").write_text("broken")
+    assert "3.jpg" in pidetect("replay", tmp_path, exit_code=1)

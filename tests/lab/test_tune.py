@@ -1,0 +1,67 @@
+import tomllib
+from contextlib import nullcontext
+
+import pytest
+
+from pidetect.lab.examples import find_examples
+from pidetect.lab.tune import tune
+from pidetect.settings.load import Sources
+from tests.support.recordings import save_clip, save_labelled, shots_of
+
+
+@pytest.fixture(scope="module")
+def clips(tmp_path_factory, walker):
+    """Its owner wants to hear of people close by, and not of cars on a distant road."""
+    root = tmp_path_factory.mktemp("clips")
+    save_clip(root / "Motion" / "walker.avi", walker)
+    save_clip(root / "quiet" / "road.avi", shots_of("distant_car"))
+    save_clip(root / "quiet" / "empty.avi", shots_of("walker", visitor=False)[:40])
+    return root
+
+
+def test_its_output_is_a_config_that_mends_the_errors(pidetect, clips, tmp_path):
+    output = pidetect("tune", clips)
+    assert "before: 0 misses, 1 false alarm\n" in output
+    assert "after:  0 misses, 0 false alarms\n" in output
+    assert sum(map(len, tomllib.loads(output).values())) == 1
+    (tmp_path / "tuned.toml").write_text(output)
+    tuned = ("--config", tmp_path / "tuned.toml")
+    assert pidetect("replay", clips / "quiet/road.avi", "--json", *tuned) == ""
+    assert '"start"' in pidetect("replay", clips / "Motion/walker.avi", "--json", *tuned)
+    assert tomllib.loads(pidetect("tune", clips, *tuned)) == {}
+
+
+def test_it_mends_a_miss(pidetect, clips):
+    output = pidetect("tune", clips, "--set", "scene.min_area=0.3")
+    assert "before: 1 miss, 0 false alarms\n" in output
+    assert "after:  0 misses, 0 false alarms\n" in output
+
+
+def test_clips_are_read_once_when_scene_settings_will_do(clips):
+    ticks = []
+    tune(
+        find_examples(clips), Sources().load(), lambda label, total: nullcontext(lambda: ticks.append(label))
+    )
+    assert set(ticks) == {"Detecting", "Searching"}
+    assert ticks.count("Detecting") == 115 + 115 + 40
+
+
+def test_it_names_the_clips_that_no_setting_gets_right(pidetect, walker, tmp_path):
+    for kind in ("motion", "quiet"):
+        save_clip(tmp_path / kind / "same.avi", walker[:70])
+    output = pidetect("tune", tmp_path)
+    assert "quiet/same.avi: 0 misses, 1 false alarm" in output
+    assert tomllib.loads(output) == {}
+
+
+def test_labelled_videos(pidetect, walker, tmp_path):
+    save_labelled(tmp_path, walker)
+    output = pidetect("tune", tmp_path, "--set", "camera.fps=10", "--set", "scene.min_area=0.3")
+    assert "before: 1 miss, 0 false alarms, mask F1 0." in output
+    assert "after:  0 misses, 0 false alarms, mask F1 0." in output
+
+
+def test_it_needs_both_kinds_of_clip(pidetect, walker, tmp_path):
+    assert "neither motion/" in pidetect("tune", tmp_path, exit_code=1)
+    save_clip(tmp_path / "quiet" / "a.avi", walker[:5])
+    assert "motion has no clips" in pidetect("tune", tmp_path, exit_code=1)

@@ -1,0 +1,79 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pidetect.scene.episodes import Moment
+from pidetect.settings.scene import SceneSettings
+from tests.support.masks import EPOCH, SHAPE, events_of, result_of, scene_with, story, walker, watch
+
+EVERYWHERE = ((0, 0), (1, 0), (1, 1), (0, 1))
+LEFT = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
+
+
+@pytest.mark.parametrize("fps", [5, 30])
+def test_an_episode_is_the_same_at_any_rate(fps):
+    observations = watch(walker, 8, fps)
+    start, end = events_of(observations)
+    assert (start.type, end.type, end.reason, end.episode) == ("start", "end", "quiet", start.episode)
+    assert start.time - EPOCH == pytest.approx(0.65, abs=0.25)
+    assert end.time - EPOCH == pytest.approx(4.35 + 2, abs=0.25)
+    assert end.duration == pytest.approx(end.time - start.time)
+    assert [each.motion for each in observations] == [start.frame <= n < end.frame for n in range(8 * fps)]
+
+
+def test_visits_close_together_share_an_episode():
+    assert story(watch(lambda time: walker(time) + walker(time - 5), 13)) == [("start", None), ("end", None)]
+
+
+def test_nothing_starts_while_the_detector_is_unsettled():
+    observations = watch(walker, 4, state_at=lambda time: {"settled": time >= 2})
+    assert events_of(observations)[0].time - EPOCH >= 2.4 - 1e-6
+
+
+def test_a_scene_change_ends_open_episodes():
+    observations = watch(
+        walker, 2.1, state_at=lambda time: {"scene_change": time == 2}, zones={"all": EVERYWHERE}
+    )
+    assert story(observations)[2:] == [("end", "all"), ("end", None), ("scene_change", None)]
+    assert [event.reason for event in events_of(observations)[2:4]] == ["scene_change"] * 2
+    assert not observations[-1].motion
+
+
+def test_finish_ends_episodes_once():
+    scene = scene_with()
+    watch(walker, 2, scene=scene)
+    (end,) = scene.finish("paused")
+    assert (end.type, end.reason, end.frame) == ("end", "paused", 29)
+    assert scene.finish("stopped") == []
+
+
+def test_a_removed_zone_ends_and_the_rest_goes_on():
+    scene = scene_with(zones={"all": EVERYWHERE})
+    before = watch(walker, 2, scene=scene)
+    scene.configure(SceneSettings(), 60, SHAPE)
+    after = watch(walker, 1, scene=scene, start=2)
+    assert [(event.zone, event.reason) for event in events_of(after)] == [("all", "zone_removed")]
+    assert after[-1].motion and after[-1].objects[0].id == before[-1].objects[0].id
+
+
+boxes = st.tuples(st.integers(-40, 320), st.integers(-40, 240), st.integers(1, 200), st.integers(1, 200))
+frames = st.tuples(st.lists(boxes, max_size=4), st.sampled_from([0, 0.03, 0.2, 5, -1]), st.integers(0, 15))
+
+
+@given(st.lists(frames, max_size=40))
+def test_starts_and_ends_pair_up_whatever_happens(frames):
+    scene = scene_with(zones={"left": LEFT}, min_travel=0, confirm_seconds=0, end_seconds=0.1)
+    events, clock = [], 0
+    for index, (drawn, step, luck) in enumerate(frames):
+        clock += step
+        result = result_of(drawn, settled=luck != 1, scene_change=luck == 2)
+        observation = scene.observe(result, Moment(index, clock, clock))
+        events += observation.events
+        assert observation.motion or not observation.zones["left"]
+        assert len({found.id for found in observation.objects}) == len(observation.objects)
+    events += scene.finish("stopped")
+    for zone in (None, "left"):
+        own = [event for event in events if event.zone == zone and event.type != "scene_change"]
+        for start, end in zip(own[::2], own[1::2], strict=True):
+            assert (start.type, end.type, start.episode) == ("start", "end", end.episode)
+            assert end.duration >= 0

@@ -1,0 +1,120 @@
+import numpy as np
+import pytest
+
+from pidetect.scene.blobs import MAX_BLOBS
+from pidetect.scene.episodes import Moment
+from tests.support.masks import EPOCH, events_of, result_of, scene_with, story, walker, watch
+
+RATES = pytest.mark.parametrize("fps", [5, 15, 30])
+
+
+def ids_of(observations):
+    return {found.id for observation in observations for found in observation.objects}
+
+
+def test_an_object_has_its_exact_box():
+    (found,) = watch(walker, 2)[15].objects
+    assert (found.box, found.confirmed) == ((50, 100, 30, 80), True)
+
+
+@RATES
+def test_an_id_lasts_through_a_gap(fps):
+    observations = watch(lambda time: [] if 2 < time < 2.7 else walker(time), 4, fps)
+    assert len(ids_of(observations)) == 1
+
+
+@RATES
+def test_an_id_lasts_through_a_split(fps):
+    def boxes(time):
+        x = 80 * time - 30
+        return [(x, 100, 30, 25), (x, 150, 30, 30)] if 2 < time < 2.7 else walker(time)
+
+    observations = watch(boxes, 4, fps)
+    assert len(ids_of(observations)) == 1
+    assert observations[round(2.4 * fps)].objects[0].box[3] == 80
+
+
+@RATES
+def test_two_who_cross_keep_their_ids(fps):
+    observations = watch(lambda time: [*walker(time), (320 - 70 * time, 110, 30, 80)], 4, fps)
+
+    def ids_by_height(observation):
+        return {found.box[1]: found.id for found in observation.objects}
+
+    assert len(ids_by_height(observations[fps])) == 2
+    assert ids_by_height(observations[fps]) == ids_by_height(observations[round(3.6 * fps)])
+    assert len(ids_of(observations)) == 2
+
+
+def test_two_who_part_become_two():
+    observations = watch(lambda time: [*walker(time), *walker(time, y=100 - max(0, 50 * (time - 1)))], 4)
+    assert [len(observations[index].objects) for index in (10, 59)] == [1, 2]
+
+
+REAL = {
+    "walker": (walker, 0.9),
+    "creeper": (lambda time: [(100 + 4 * time, 100, 30, 80)], 2.5),
+    "distant walker": (lambda time: [(50 + 14 * time, 60, 7, 18)], 1.2),
+    "small thing going down": (lambda time: [(100, 20 + 60 * time, 24, 24)], 0.7),
+    "fast car": (lambda time: [(430 * time - 110, 120, 110, 45)], 0.7),
+    "lorry that fills the view": (lambda time: [(200 * time - 700, 20, 700, 210)], 0.7),
+    "coming straight on": (lambda time: [(150 - 8 * time, 60, 20 + 16 * time, 50 + 40 * time)], 0.7),
+}
+
+
+@RATES
+@pytest.mark.parametrize("name", REAL)
+def test_real_things_are_confirmed_promptly(name, fps):
+    boxes, within = REAL[name]
+    start = events_of(watch(boxes, 3, fps))[0]
+    assert start.time - EPOCH <= within
+
+
+def dice(time, count):
+    return np.random.default_rng(round(1000 * time)).random(count)
+
+
+FALSE = {
+    "ghost": lambda time: [(100, 100, 80, 40)],
+    "ghost that wears away": lambda time: [(100 + 7 * time, 100, 80 - 7 * time, 40)],
+    "flicker": lambda time: [(100, 100, 30, 30) + dice(time, 4) * (8, 8, 15, 15)],
+    "blinking sign": lambda time: [(100, 100, 60, 40)] if time % 1 < 0.6 else [],
+    "swaying twig": lambda time: [(100 + 3 * np.sin(4 * time), 40, 30, 30)],
+    "rain": lambda time: [(320 * x, 200 * y, 2, 40) for x, y in dice(time, (15, 2))],
+    "snow": lambda time: [(25 * n + 9 * time, (67 * n + 30 * time) % 240, 9, 9) for n in range(12)],
+    "fly": lambda time: [(150 * time % 320, 100, 8, 8)],
+    "moth": lambda time: [(150 + 90 * np.sin(7 * time), 110 + 70 * np.sin(11 * time), 28, 28)],
+}
+
+
+@RATES
+@pytest.mark.parametrize("name", FALSE)
+def test_other_things_raise_nothing_and_hide_nobody(name, fps):
+    alone = watch(FALSE[name], 10, fps)
+    assert any(observation.has_foreground for observation in alone)
+    assert story(alone) == []
+    visited = watch(lambda time: [*FALSE[name](time), *walker(time - 2, y=155)], 5, fps)
+    assert story(visited) == [("start", None)]
+
+
+@RATES
+def test_someone_who_stops_keeps_the_episode_open_for_the_still_time(fps):
+    start, end = events_of(watch(lambda time: walker(min(time, 2)), 36, fps, still_seconds=20))
+    assert 22 < end.time - start.time < 35
+
+
+def test_a_scrap_left_behind_does_not_keep_it_open():
+    start, end = events_of(watch(lambda time: walker(time) if time < 2 else [(135, 130, 10, 10)], 8))
+    assert end.time - start.time < 5
+
+
+def test_with_no_least_travel_anything_that_lasts_is_motion():
+    assert story(watch(FALSE["ghost"], 2, min_travel=0)) == [("start", None)]
+
+
+def test_noise_gives_a_bounded_number_of_objects():
+    scene, random = scene_with(min_area=1e-6), np.random.default_rng(0)
+    for index in range(30):
+        result = result_of([])
+        result.mask[random.random(result.mask.shape) < 0.15] = 255
+        assert 0 < len(scene.observe(result, Moment(index, index / 15, index / 15)).objects) <= MAX_BLOBS

@@ -1,0 +1,49 @@
+"""Drives a `Scene` with masks that are drawn, so that no detector is involved."""
+
+import numpy as np
+
+from pidetect.detect.result import Result
+from pidetect.scene.episodes import Moment
+from pidetect.scene.scene import Scene
+from pidetect.settings.scene import SceneSettings
+
+SHAPE = (240, 320)
+EPOCH = 1_800_000_000
+
+
+def result_of(boxes, **state):
+    """A result whose mask is these (x, y, width, height), with a keypoint every 8 pixels."""
+    mask = np.zeros(SHAPE, np.uint8)
+    for x, y, width, height in np.round(boxes).astype(int).reshape(-1, 4):
+        mask[max(0, y) : max(0, y + height), max(0, x) : max(0, x + width)] = 255
+    keypoints = np.mgrid[: SHAPE[0] : 8, : SHAPE[1] : 8].reshape(2, -1).T[:, ::-1].astype(np.int32)
+    return Result(keypoints, mask[keypoints[:, 1], keypoints[:, 0]] > 0, mask, "drawn", **state)
+
+
+def scene_with(still_seconds=60, **settings):
+    return Scene(SceneSettings(**settings), still_seconds, SHAPE)
+
+
+def watch(boxes_at, seconds, fps=15, *, scene=None, start=0, state_at=lambda time: {}, **settings):
+    """The observations of a scene that shows `boxes_at(time)`."""
+    scene = scene or scene_with(**settings)
+    observations = []
+    for index in range(round(start * fps), round((start + seconds) * fps)):
+        time = index / fps
+        result = result_of(boxes_at(time), **state_at(time))
+        scene.areas.clear_ignored(result)
+        observations.append(scene.observe(result, Moment(index, EPOCH + time, time)))
+    return observations
+
+
+def events_of(observations):
+    return [event for observation in observations for event in observation.events]
+
+
+def story(observations):
+    return [(event.type, event.zone) for event in events_of(observations)]
+
+
+def walker(time, y=100):
+    """Comes in from the left at 0 s, and has gone by 4.4 s."""
+    return [(80 * time - 30, y, 30, 80)]
