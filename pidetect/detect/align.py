@@ -21,7 +21,7 @@ TURN_TOLERANCE = 25
 ROUGH_TOLERANCE = 0.12
 FINE_TOLERANCE = 0.03
 """How far a match may be from where the fit puts it, as a share of the object's size."""
-MIN_PLACES = 10
+MIN_PLACES = 12
 """The matches must be at this many separate places, so that one corner at eight sizes counts once."""
 PLACE_SIZE = 0.05
 MIN_SPREAD = 0.3

@@ -58,6 +58,8 @@ class Body:
     """The size of the frame."""
     whole: bool
     """False if it may go on past the edge of the frame."""
+    travel: float
+    """How far it has moved, as a share of its size."""
 
 
 def find_bodies(now: Snapshot, before: Snapshot, box: Rectangle) -> Iterator[Body]:
@@ -75,10 +77,18 @@ def find_bodies(now: Snapshot, before: Snapshot, box: Rectangle) -> Iterator[Bod
     shake = _shake(now, before, nearby)
     moving = np.minimum(misfit(ends, starts, STILL), misfit(ends, starts, shake)) * scale > MIN_SHIFT
     for motion, points in _motions(ends[moving], starts[moving], FIT_TOLERANCE / scale):
-        patch = _Patch(now.grey, before.grey, here, min(scale, 1))
-        region = patch.moving_with(motion, shake, points)
-        if region is not None:
-            yield Body(region, _is_whole(region, motion, margin=slack))
+        for part in (here, nearby):  # A mask with gaps can give an object a box that is too small.
+            region = _Patch(now.grey, before.grey, part, min(scale, 1)).moving_with(motion, shake, points)
+            if not _reaches_edge(region[_window(part)]):
+                break
+        if region.any():
+            travel = float(np.median(misfit(points, points, motion))) / math.sqrt(cv2.countNonZero(region))
+            yield Body(region, _is_whole(region, motion, margin=slack), travel)
+
+
+def within(points: Points, box: Rectangle) -> Flags:
+    offsets = points - box[:2]
+    return cast(Flags, ((offsets >= 0) & (offsets < box[2:])).all(axis=1))
 
 
 def _grown(box: Rectangle, by: int, shape: tuple[int, ...]) -> Rectangle:
@@ -91,6 +101,10 @@ def _window(box: Rectangle) -> tuple[slice, slice]:
     return slice(box[1], box[1] + box[3]), slice(box[0], box[0] + box[2])
 
 
+def _reaches_edge(mask: Mask) -> bool:
+    return cv2.countNonZero(mask) > cv2.countNonZero(mask[1:-1, 1:-1])
+
+
 def _corners(snapshot: Snapshot, box: Rectangle, scale: float) -> Features:
     region = np.zeros_like(snapshot.mask)
     region[_window(box)] = cv2.dilate(snapshot.mask[_window(box)], square(round(MASK_SLACK / scale)))
@@ -99,8 +113,7 @@ def _corners(snapshot: Snapshot, box: Rectangle, scale: float) -> Features:
 
 def _shake(now: Snapshot, before: Snapshot, busy: Rectangle) -> Transform:
     """How the scenery itself has shifted, measured away from the object."""
-    offsets = now.scenery - busy[:2]
-    clear = now.scenery[((offsets < 0) | (offsets >= busy[2:])).any(axis=1)]
+    clear = now.scenery[~within(now.scenery, busy)]
     if len(clear) < MIN_SCENERY_POINTS:
         return STILL
     ends = clear[:: math.ceil(len(clear) / SCENERY_POINTS)].astype(np.float32)
@@ -132,7 +145,7 @@ class _Patch:
         self._before, self._box, self._scale = before, box, scale
         self._now = self._prepared(now[_window(box)])
 
-    def moving_with(self, motion: Transform, shake: Transform, points: Coordinates) -> Mask | None:
+    def moving_with(self, motion: Transform, shake: Transform, points: Coordinates) -> Mask:
         """The connected region, around the points, that `motion` explains and standing still does not."""
         follows = self._agrees(motion)
         proven = (follows & ~self._agrees(STILL) & ~self._agrees(shake)).view(np.uint8)
@@ -144,13 +157,13 @@ class _Patch:
             .T
         )
         votes = np.bincount(parts[y, x], minlength=2)[1:]
+        region = np.zeros_like(self._before)
         if votes.max() < MIN_MATCHES:
-            return None
+            return region
         # A plain stretch of the object proves nothing either way, so it counts if proven parts surround it.
         outline = cv2.convexHull(cv2.findNonZero((parts == votes.argmax() + 1).view(np.uint8)))
         within = cv2.fillConvexPoly(np.zeros_like(proven), outline, (255,))
         within[cv2.morphologyEx(follows.view(np.uint8), cv2.MORPH_CLOSE, square(COMPARED_RADIUS)) == 0] = 0
-        region = np.zeros_like(self._before)
         region[_window(self._box)] = cv2.resize(within, self._box[2:], interpolation=cv2.INTER_NEAREST)
         return region
 

@@ -16,9 +16,9 @@ Coordinates: TypeAlias = NDArray[np.float32]
 SIDES = (240, 200, 166, 138, 115, 96, 80, 66)
 """An object is described at each of these sizes, in pixels across, so its size in the frame drops out."""
 MAX_ENLARGEMENT = 2.2
-FEATURES_PER_PIXEL_ACROSS = 0.54
+FEATURES_PER_SIZE = 75
 CORNER_THRESHOLD = 10
-KEYPOINT_REACH = 2
+KEYPOINT_REACH = 3
 """Resizing moves a corner a little, so it is looked for this many pixels around its keypoint."""
 OUTLINE_MARGIN = 4
 """Corners on the outline are left out: one rectangle's are much like another's."""
@@ -51,7 +51,7 @@ def describe(grey: Image, region: Mask, keypoints: Points) -> Features:
     """Describe the keypoints in `region` at every size. No pixel outside the region has any effect."""
     side = math.sqrt(cv2.countNonZero(region))
     levels = [
-        describe_at(wanted / side, grey, region, keypoints, round(wanted * FEATURES_PER_PIXEL_ACROSS))
+        describe_at(wanted / side, grey, region, keypoints, FEATURES_PER_SIZE)
         for wanted in SIDES
         if wanted <= side * MAX_ENLARGEMENT
     ] or [NOTHING]

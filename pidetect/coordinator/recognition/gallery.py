@@ -20,6 +20,8 @@ VIEWS_PER_OBJECT = 12
 SIGHTINGS_PER_OBJECT = 50
 CANDIDATES = 12
 CANDIDATES_PER_OBJECT = 3
+MERGING_PLACES = 16
+"""Making two objects one takes a stronger match than joining one does."""
 MIN_COMMON = 0.5
 """Any two views of an object have at least this share of the smaller one in common."""
 
@@ -114,6 +116,8 @@ class Gallery:
         """
         kept, outlines = [], [features.outline]
         for link in links:
+            if kept and link.places < MERGING_PLACES:
+                break
             to_new_view = np.linalg.inv(link.pose)
             theirs = [
                 moved(view.features.outline, to_new_view @ view.pose)

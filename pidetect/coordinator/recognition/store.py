@@ -1,6 +1,5 @@
 """The gallery on disk: the views of each object, and when each camera saw it."""
 
-import sqlite3
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
+from pidetect.coordinator.database import open_for_writing
 from pidetect.detect.align import Transform
 from pidetect.detect.describe import Features
 from pidetect.mqtt.views import DESCRIPTOR_BYTES
@@ -47,9 +47,9 @@ class StoredView:
 
 class Store:
     def __init__(self, path: Path) -> None:
-        self._db = sqlite3.connect(path, check_same_thread=False)
-        if self._db.execute("PRAGMA user_version").fetchone() == (0,):
-            self._db.executescript(f"BEGIN; {SCHEMA} PRAGMA user_version = {VERSION}; COMMIT;")
+        self._db = open_for_writing(path, SCHEMA, VERSION)
+        # A power cut may cost the last few views, which is better than waiting for the disk after each.
+        self._db.execute("PRAGMA synchronous = NORMAL")
 
     def close(self) -> None:
         self._db.close()
