@@ -2,20 +2,13 @@
 
 import logging
 import os
-import re
 from pathlib import Path
 
 from pidetect.camera.base import Camera, Recording
 from pidetect.camera.paced import PacedCamera
 from pidetect.camera.shape import wanted_size
 from pidetect.errors import CameraError
-from pidetect.settings.camera import CAMERA_FPS, CAMERA_WIDTH, CameraSettings
-
-PI = re.compile(r"pi(?::(\d{1,9}))?", re.IGNORECASE)
-MOCK = re.compile(r"mock(?::(\d{1,9}))?", re.IGNORECASE)
-USB = re.compile(r"/dev/(?!shm/).+")
-# Anything like a URL, however mistyped, must stay out of the messages that quote a path.
-URL = re.compile(r".*://.*|(rtsps?|https?)[:/].*|[^/]+:.*@.*", re.IGNORECASE | re.DOTALL)
+from pidetect.settings.camera import CAMERA_FPS, CAMERA_WIDTH, MOCK, PI, URL, USB, CameraSettings
 
 MOCK_SENSOR = (640, 480)
 MOCK_RECORDING_SECONDS = 60

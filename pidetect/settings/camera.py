@@ -1,5 +1,6 @@
 """The `[camera]` section."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -10,6 +11,12 @@ CAMERA_FPS = 15.0
 CAMERA_WIDTH = 640
 SMALLEST_SIDE = 32
 LARGEST_SIDE = 4096
+
+PI = re.compile(r"pi(?::(\d{1,9}))?", re.IGNORECASE)
+MOCK = re.compile(r"mock(?::(\d{1,9}))?", re.IGNORECASE)
+USB = re.compile(r"/dev/(?!shm/).+")
+# Anything like a URL, however mistyped, must stay out of the messages that quote a path.
+URL = re.compile(r".*://.*|(rtsps?|https?)[:/].*|[^/]+:.*@.*", re.IGNORECASE | re.DOTALL)
 
 
 class CameraSettings(Section):
@@ -83,6 +90,11 @@ class CameraSettings(Section):
         Literal["off", "50hz", "60hz"],
         Meta(description="The mains frequency, to keep lamps from banding the picture."),
     ] = "off"
+
+    @property
+    def is_recording(self) -> bool:
+        """Whether the source is a file or a folder, with a size and a rate of its own."""
+        return not any(kind.fullmatch(self.source) for kind in (PI, MOCK, USB, URL))
 
     def __post_init__(self) -> None:
         fps = self.fps or CAMERA_FPS

@@ -24,7 +24,7 @@ SECRET = "hunter2"
 @pytest.fixture(scope="module")
 def h264(tmp_path_factory):
     path = tmp_path_factory.mktemp("rtsp") / "stream.h264"
-    options = "-pix_fmt yuv420p -profile:v baseline -g 5".split()
+    options = ["-pix_fmt", "yuv420p", "-profile:v", "baseline", "-g", "5"]
     return encode_numbered(path, *options, fps=100, width=960, height=540).read_bytes()
 
 

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# Builds a release: a venv over apt's Python, NumPy and picamera2, with the units that go with it.
+
+# Not /tmp, which Trixie keeps in memory.
+WORK=$PREFIX/work
+SOURCES=(pyproject.toml setup.py MANIFEST.in README.md cython_ext pidetect)
+
+# Not uname, since a 32-bit system usually runs a 64-bit kernel.
+is_32_bit() { [[ $(getconf LONG_BIT) == 32 ]]; }
+
+in_apt() { apt-cache policy "$1" 2>/dev/null | grep 'Candidate: [0-9]' >/dev/null; }
+
+install_packages() {
+    export DEBIAN_FRONTEND=noninteractive
+    local packages=(gcc libc6-dev procps python3-dev python3-numpy python3-systemd python3-venv)
+    apt-get -qq update || say "Going on with apt's lists as they are"
+    if [[ $role == camera ]]; then
+        if LC_ALL=C in_apt python3-picamera2; then
+            packages+=(python3-picamera2)
+        else
+            say "apt has no python3-picamera2, so only USB and RTSP cameras will work"
+        fi
+    fi
+    if is_32_bit; then packages+=(python3-opencv); fi
+    if $local_broker; then packages+=(mosquitto mosquitto-clients); fi
+    apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends --no-upgrade "${packages[@]}"
+    if $local_broker; then systemctl enable --quiet --now mosquitto; fi
+}
+
+build_release() {
+    local release=$1 extras=systemd
+    /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
+        fail "pidetect needs Python 3.11, as in Bookworm, or later"
+    if [[ $role == coordinator || -e $CONFIG/coordinator.toml ]]; then extras+=,coordinator; fi
+
+    # pip builds in place, and would leave root's files in the clone.
+    rm -rf "$WORK"
+    mkdir -p "$WORK/source"
+    tar -C "$CLONE" --exclude='*.so' --exclude=__pycache__ --mode=a+rX -c "${SOURCES[@]}" |
+        tar -C "$WORK/source" --no-same-owner -x
+
+    /usr/bin/python3 -m venv --system-site-packages "$release"
+    constraints >"$WORK/constraints.txt"
+    if is_32_bit; then declare_apts_opencv "$release"; fi
+    # Without debugging information, whatever has no wheel compiles in less memory.
+    TMPDIR=$WORK CFLAGS="-O2 -g0" nice "$release/bin/python" -m pip install --quiet --no-cache-dir \
+        --disable-pip-version-check --prefer-binary --constraint "$WORK/constraints.txt" "$WORK/source[$extras]"
+    "$release/bin/python" -I -c 'import cv2, pidetect; pidetect.Detector()'
+    install -D -m 644 -t "$release/systemd" "$CLONE"/systemd/*.service
+}
+
+# A second NumPy in the venv would hide apt's, and break the picamera2 that was built against it.
+constraints() {
+    local numpy
+    numpy=$(/usr/bin/python3 -I -c 'import numpy; print(numpy.__version__)')
+    echo "numpy==$numpy"
+    # pip would get here by itself, but only after downloading every later OpenCV.
+    if [[ $numpy == 1.* ]]; then echo "opencv-python-headless<4.12"; fi
+}
+
+# PyPI has no 32-bit OpenCV. apt's is the same module, but pip must be told that.
+declare_apts_opencv() {
+    local version record
+    version=$(/usr/bin/python3 -I -c 'import cv2; print(cv2.__version__)')
+    record=$(echo "$1"/lib/python3*/site-packages)/opencv_python_headless-$version.dist-info
+    mkdir "$record"
+    printf 'Metadata-Version: 2.1\nName: opencv-python-headless\nVersion: %s\n' "$version" >"$record/METADATA"
+}
+
+# Removes everything but the release that is named.
+tidy_up() {
+    local old
+    rm -rf "$WORK"
+    for old in "$PREFIX"/releases/*; do
+        [[ $old == "$1" ]] || rm -rf "$old"
+    done
+}
