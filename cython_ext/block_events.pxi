@@ -1,13 +1,19 @@
 # The events of LFBBM and LFBBM+: which pixels of a block hold keypoints in one frame, and how often.
+#
+# All blocks share one hash table of fixed size. Nothing sweeps it: an event that has aged is simply free to
+# be overwritten. Where a bucket is full of live events, a new one takes the place of the rarest.
 
 cdef enum:
     LARGEST_BLOCK = 8  # so that an event is a 64-bit word, with eight bits to a row
+    WAYS = 4
+    FRAME_BITS = 24
+    FRAME_MASK = 0xFFFFFF
+    HIGHEST_COUNT = 255
 
 
-cdef struct Event:
-    uint64_t positions
-    uint32_t count
-    uint32_t seen  # the frame of its last occurrence
+cdef struct Bucket:
+    uint32_t[WAYS] tags  # the half of each event's hash that did not choose the bucket
+    uint32_t[WAYS] states  # its count, above the low bits of the frame of its last occurrence
 
 
 cdef struct Place:
@@ -19,7 +25,7 @@ cdef struct Grid:
     Place* columns
     Place* rows
     Py_ssize_t side  # of a block, in pixels
-    Py_ssize_t stride, size  # in blocks, with an empty block before and after each row
+    Py_ssize_t stride, size  # in blocks, with an empty block between rows
 
 
 cdef inline Py_ssize_t block_of(Grid grid, Point point) noexcept nogil:
@@ -47,50 +53,51 @@ cdef Grid new_grid(Memory memory, Py_ssize_t width, Py_ssize_t height, Py_ssize_
     return grid
 
 
-cdef inline uint32_t count_event(
-    Event* slot, Py_ssize_t step, Py_ssize_t slots, uint64_t positions, uint32_t now, uint32_t expired
-) noexcept nogil:
-    """Counts an occurrence in a block's list, and returns the event's count.
+cdef inline uint32_t live_count(uint32_t state, uint32_t now, uint32_t max_age) noexcept nogil:
+    return state >> FRAME_BITS if (now - state) & FRAME_MASK <= max_age else 0
 
-    The list is kept with the latest first. So the usual event is found at once, ageing costs nothing, for
-    the list simply ends at the first event last seen at or before `expired`, and a full list drops its oldest.
-    """
-    cdef Event* front = slot
-    cdef Event moved = slot[0], displaced
-    while moved.positions != positions and moved.seen > expired and slots > 1:
-        slot += step
-        slots -= 1
-        displaced = slot[0]
-        slot[0] = moved
-        moved = displaced
-    cdef uint32_t count = moved.count + 1 if moved.positions == positions and moved.seen > expired else 1
-    front[0] = Event(positions, count, now)
+
+cdef inline uint8_t count_event(Bucket* bucket, uint32_t tag, uint32_t now, uint32_t max_age) noexcept nogil:
+    """Counts an occurrence, and returns the event's count."""
+    cdef uint32_t count, rarest = UINT32_MAX
+    cdef int way = 0, other
+    for other in range(1, WAYS):
+        way = other if bucket.tags[other] == tag else way
+    if bucket.tags[way] == tag:
+        count = min(live_count(bucket.states[way], now, max_age) + 1, <uint32_t>HIGHEST_COUNT)
+    else:
+        for other in range(WAYS):  # ties go to each way in turn
+            way = (now + other) % WAYS
+            rarest = min(rarest, live_count(bucket.states[way], now, max_age) * WAYS + <uint32_t>other)
+        way, count = (now + rarest) % WAYS, 1
+        bucket.tags[way] = tag
+    bucket.states[way] = count << FRAME_BITS | now & FRAME_MASK
     return count
 
 
 @cython.final
 cdef class BlockEvents:
-    """Up to `slots` events for each block, and the events of the frame in hand."""
+    """The events seen so far, with room for `slots` to a block on average, and those of the frame in hand."""
 
     cdef Memory memory
     cdef Grid grid
-    cdef Py_ssize_t slots
-    cdef Event* events  # all the blocks' first slots, then all the second, so the deep ones are seldom touched
-    cdef uint64_t* current  # for each block, its event in this frame
-    cdef uint32_t* counts  # for each block in `occupied`, that event's count
+    cdef Bucket* buckets
+    cdef uint32_t bucket_count
     cdef int32_t* occupied  # the blocks that hold keypoints in this frame
     cdef Py_ssize_t occupied_count
+    cdef uint64_t* current  # for each block, its event in this frame
+    cdef uint8_t* counts  # for each occupied block, that event's count
+    cdef uint64_t* hashes
 
-    def __cinit__(self, Py_ssize_t width, Py_ssize_t height, Py_ssize_t side, Py_ssize_t slots):
+    def __cinit__(self, Py_ssize_t width, Py_ssize_t height, Py_ssize_t side, uint16_t slots):
         check_size(width, height)
-        if slots < 1:
-            raise ValueError("a block needs a slot for at least one event")
         self.memory = Memory()
         self.grid = new_grid(self.memory, width, height, side)
-        self.slots = slots
-        self.events = <Event*>self.memory.zeroed(<int64_t>slots * self.grid.size * sizeof(Event))
+        self.bucket_count = min(<int64_t>slots * self.grid.size // WAYS + 1, <int64_t>UINT32_MAX)
+        self.buckets = <Bucket*>self.memory.zeroed(<int64_t>self.bucket_count * sizeof(Bucket))
+        self.hashes = <uint64_t*>self.memory.unset(self.grid.size * sizeof(uint64_t))
         self.current = <uint64_t*>self.memory.zeroed(self.grid.size * sizeof(uint64_t))
-        self.counts = <uint32_t*>self.memory.unset(self.grid.size * sizeof(uint32_t))
+        self.counts = <uint8_t*>self.memory.unset(self.grid.size)
         self.occupied = <int32_t*>self.memory.unset((self.grid.size + 1) * sizeof(int32_t))
 
     cdef void gather(self, Points points) noexcept nogil:
@@ -110,9 +117,18 @@ cdef class BlockEvents:
             count += before == 0
         self.occupied_count = count
 
-    cdef void count(self, uint32_t now, uint32_t expired) noexcept nogil:
-        """Counts the events of the frame in hand. Those last seen at or before `expired` start again."""
-        cdef Py_ssize_t i, block, step = self.grid.size, slots = self.slots
+    cdef void count(self, uint32_t now, uint32_t max_age) noexcept nogil:
+        """Counts the events of the frame in hand. Those last seen over `max_age` frames ago start again."""
+        cdef const int32_t* occupied = self.occupied
+        cdef uint64_t* hashes = self.hashes
+        cdef uint8_t* counts = self.counts
+        cdef Bucket* buckets = self.buckets
+        cdef uint64_t key, bucket
+        cdef Py_ssize_t i
+        for i in range(self.occupied_count):  # a pass of its own, so that the waits for memory overlap
+            key = mixed(self.current[occupied[i]] + spaced(occupied[i]))
+            bucket = (key >> 32) * self.bucket_count >> 32
+            hashes[i] = bucket << 32 | <uint32_t>key
+            prefetch(buckets + bucket)
         for i in range(self.occupied_count):
-            block = self.occupied[i]
-            self.counts[block] = count_event(self.events + block, step, slots, self.current[block], now, expired)
+            counts[occupied[i]] = count_event(buckets + (hashes[i] >> 32), <uint32_t>hashes[i], now, max_age)

@@ -5,6 +5,35 @@ cdef enum:
     BLUE_WEIGHT = 3735
     GREEN_WEIGHT = 19235
     RED_WEIGHT = 9798
+    # From full-range YUV, in 64ths.
+    YUV_BITS = 6
+    BLUE_PER_U = 113
+    GREEN_PER_U = 22
+    GREEN_PER_V = 46
+    RED_PER_V = 90
+    NEUTRAL = 128
+
+
+cdef struct Picture:
+    # Grey in `first`, BGR in `first`, or YUV420 in all three.
+    Plane first, u, v
+    bint is_bgr, is_yuv
+
+
+cdef Picture picture_of(tuple planes, Py_ssize_t width, Py_ssize_t height) except *:
+    """Points into `packed` planes, for as long as the caller holds them."""
+    cdef Picture picture
+    picture.is_bgr, picture.is_yuv = planes[0].ndim == 3, len(planes) == 3
+    picture.first = sized_plane_of(planes[0], width, height, 3 if picture.is_bgr else 1)
+    picture.u = picture.v = picture.first
+    if picture.is_yuv:
+        picture.u, picture.v = plane_of(planes[1]), plane_of(planes[2])
+    return picture
+
+
+def packed_planes(planes):
+    """The planes, copied only where the bytes of a row do not lie side by side."""
+    return tuple([packed(plane) for plane in planes])
 
 
 cdef inline triple load_some_triples(const uint8_t* source, Py_ssize_t count) noexcept nogil:
@@ -39,6 +68,62 @@ cdef void bgr_to_grey(Plane bgr, Plane grey) noexcept nogil:
             x += LANES
         if x < bgr.width:
             store_some(target + x, grey_of(load_some_triples(source + 3 * x, bgr.width - x)), bgr.width - x)
+
+
+cdef inline vec difference_in_range(wide plus, wide minus) noexcept nogil:
+    return w_narrow(w_shift_right(w_sub_sat(plus, minus), YUV_BITS))
+
+
+cdef inline triple bgr_of(vec y, vec u, vec v) noexcept nogil:
+    cdef wide luma = w_add(v_times(y, 1 << YUV_BITS), w_all(1 << (YUV_BITS - 1)))
+    return triple(
+        difference_in_range(w_add(luma, v_times(u, BLUE_PER_U)), w_all(NEUTRAL * BLUE_PER_U)),
+        difference_in_range(
+            w_add(luma, w_all(NEUTRAL * (GREEN_PER_U + GREEN_PER_V))),
+            w_add(v_times(u, GREEN_PER_U), v_times(v, GREEN_PER_V)),
+        ),
+        difference_in_range(w_add(luma, v_times(v, RED_PER_V)), w_all(NEUTRAL * RED_PER_V)),
+    )
+
+
+cdef void double_row(Plane half, Py_ssize_t y, uint8_t* target, Py_ssize_t width) noexcept nogil:
+    """Row y of the plane at twice its size. The target needs two vectors to spare."""
+    cdef const uint8_t* source = row_of(half, min(y // 2, half.height - 1))
+    cdef Py_ssize_t x = 0, count = min(half.width, (width + 1) // 2)
+    cdef vec samples
+    cdef pair doubled
+    while x < count:
+        samples = load_some(source + x, count - x)
+        doubled = v_zip(samples, samples)
+        v_store(target + 2 * x, doubled.first)
+        v_store(target + 2 * x + LANES, doubled.second)
+        x += LANES
+    target[width - 1] = source[count - 1]
+
+
+cdef void split_row(Picture picture, Py_ssize_t y, Plane channels) noexcept nogil:
+    """Writes row y as one row of grey, or as a row each of blue, green and red, with two vectors to spare."""
+    cdef const uint8_t* source = row_of(picture.first, y)
+    cdef uint8_t* blue = channels.data
+    cdef uint8_t* green = row_of(channels, 1)
+    cdef uint8_t* red = row_of(channels, 2)
+    cdef Py_ssize_t x = 0, width = picture.first.width
+    cdef triple bgr
+    if picture.is_yuv:
+        double_row(picture.u, y, blue, width)
+        double_row(picture.v, y, red, width)
+    elif not picture.is_bgr:
+        memcpy(channels.data, source, width)
+        return
+    while x < width:
+        if picture.is_bgr:
+            bgr = load_some_triples(source + 3 * x, width - x)
+        else:
+            bgr = bgr_of(load_some(source + x, width - x), v_load(blue + x), v_load(red + x))
+        v_store(blue + x, bgr.first)
+        v_store(green + x, bgr.second)
+        v_store(red + x, bgr.third)
+        x += LANES
 
 
 def to_grey(picture):

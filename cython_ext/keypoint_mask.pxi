@@ -7,17 +7,15 @@ cdef enum:
     WORD_BITS = 64
     LARGEST_RADIUS = 255
 
-cdef uint64_t ALL_BITS = 0xFFFFFFFFFFFFFFFFULL
-
 
 cdef inline void set_bits(uint64_t* row, size_t start, size_t stop) noexcept nogil:
     cdef size_t word = start // WORD_BITS, last = (stop - 1) // WORD_BITS
-    cdef uint64_t bits = ALL_BITS << (start % WORD_BITS)
+    cdef uint64_t bits = UINT64_MAX << (start % WORD_BITS)
     while word < last:
         row[word] |= bits
-        bits = ALL_BITS
+        bits = UINT64_MAX
         word += 1
-    row[last] |= bits & ALL_BITS >> (-stop % WORD_BITS)
+    row[last] |= bits & UINT64_MAX >> (-stop % WORD_BITS)
 
 
 cdef inline void add_long_runs(

@@ -4,7 +4,6 @@
 cdef enum:
     DOMINANT_SLOTS = 16  # the dominant events that LFBBM keeps for each block
 
-cdef uint32_t LAST_FRAME = 0xFFFFFFFFU
 cdef uint64_t FIRST_COLUMN = 0x0101010101010101ULL
 
 
@@ -15,7 +14,7 @@ cdef class KeypointModel:
     cdef BlockEvents events
     cdef Py_ssize_t width, height
     cdef uint32_t now  # frames learned
-    cdef uint32_t min_count  # the paper's T
+    cdef uint8_t min_count  # the paper's T
     cdef uint8_t min_neighbours  # T_FG
     cdef uint8_t crowd  # T_BG
     cdef uint8_t* active  # for each block, 1 if it holds foreground
@@ -99,17 +98,16 @@ cdef class LfbbmPlus(KeypointModel):
 
     cdef void learn(self, Points points) noexcept nogil:
         cdef Grid grid = self.events.grid
-        cdef const uint32_t* counts = self.events.counts
+        cdef const uint8_t* counts = self.events.counts
         cdef uint32_t* confirmed = self.confirmed
         cdef uint32_t min_count = self.min_count, now
         cdef Py_ssize_t i, stride = self.stride
-        if self.now == LAST_FRAME:  # after years
+        if self.now == UINT32_MAX:  # after years
             self.now = 0
             memset(confirmed, 0, self.height * stride * sizeof(uint32_t))
-            memset(self.events.events, 0, self.events.slots * grid.size * sizeof(Event))
         now = self.now = self.now + 1
         self.events.gather(points)
-        self.events.count(now, self.expired())
+        self.events.count(now, self.max_age)
         for i in range(points.count):
             if counts[block_of(grid, points.at[i])] >= min_count:
                 confirmed[points.at[i].y * stride + points.at[i].x] = now
@@ -151,8 +149,9 @@ cdef class Lfbbm(KeypointModel):
     cdef void learn(self, Points points) noexcept nogil:
         cdef Py_ssize_t i, block, slot
         cdef uint64_t* dominant
+        self.now += 1
         self.events.gather(points)
-        self.events.count(1, 0)  # time stands still
+        self.events.count(self.now, UINT32_MAX)
         for i in range(self.events.occupied_count):
             block = self.events.occupied[i]
             if self.events.counts[block] == self.min_count:

@@ -4,7 +4,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdint cimport UINT32_MAX, UINT64_MAX, int32_t, int64_t, uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
 from libc.stdlib cimport calloc, free, malloc
 from libc.string cimport memcmp, memcpy, memset, strcmp
 
@@ -20,6 +20,7 @@ cdef extern from "cpu.h":
 RUNNABLE_BUILDS = tuple(runnable_builds().decode().split())
 
 include "memory.pxi"
+include "hashing.pxi"
 include "planes.pxi"
 include "colour.pxi"
 include "fast.pxi"
@@ -29,3 +30,6 @@ include "block_events.pxi"
 include "lfbbm.pxi"
 include "hulls.pxi"
 include "keypoint_mask.pxi"
+include "median.pxi"
+include "pbas_features.pxi"
+include "pbas.pxi"

@@ -75,6 +75,8 @@ PRIMITIVE void w_store(uint16_t *to, wide a) {
 PRIMITIVE wide w_all(uint16_t value) { EACH_HALF((half){0} + value); }
 PRIMITIVE wide w_add(wide a, wide b) { EACH_HALF(a.part[i] + b.part[i]); }
 PRIMITIVE wide w_sub(wide a, wide b) { EACH_HALF(a.part[i] - b.part[i]); }
+PRIMITIVE wide w_and(wide a, wide b) { EACH_HALF(a.part[i] & b.part[i]); }
+PRIMITIVE wide w_greater(wide a, wide b) { EACH_HALF(ALL_BITS_IF(a.part[i] > b.part[i])); }
 PRIMITIVE wide w_times(wide a, uint16_t factor) { EACH_HALF(a.part[i] * factor); }
 PRIMITIVE wide w_shift_right(wide a, int bits) { EACH_HALF(a.part[i] >> bits); }
 
@@ -189,5 +191,8 @@ PRIMITIVE wide w_fraction(wide a, uint16_t of_32768) { EACH_HALF(a.part[i] * of_
 
 #endif
 
+PRIMITIVE wide w_min(wide a, wide b) { return w_sub(a, w_sub_sat(a, b)); }
+PRIMITIVE wide w_max(wide a, wide b) { return w_add(b, w_sub_sat(a, b)); }
+PRIMITIVE void prefetch(const void *address) { __builtin_prefetch(address); }
 PRIMITIVE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 PRIMITIVE int first_lane(uint64_t lanes) { return (unsigned)lowest_bit(lanes) / BITS_PER_LANE; }

@@ -8,7 +8,7 @@ cdef extern from "vector.h" nogil:
         LANES  # 1, 16 or 32
 
     ctypedef struct vec:  # LANES unsigned bytes
-        pass
+        void* _opaque
 
     ctypedef struct wide:  # LANES unsigned 16-bit numbers
         pass
@@ -60,6 +60,12 @@ cdef extern from "vector.h" nogil:
     wide w_add(wide a, wide b)  # wraps
     wide w_sub(wide a, wide b)  # wraps
     wide w_sub_sat(wide a, wide b)  # stops at 0
+    wide w_min(wide a, wide b)
+    wide w_max(wide a, wide b)
+    wide w_and(wide a, wide b)
+    wide w_greater(wide a, wide b)  # 65535 or 0
     wide w_times(wide a, uint16_t factor)  # wraps
     wide w_fraction(wide a, uint16_t of_32768)  # rounds down; both must be below 32768
     wide w_shift_right(wide a, int bits)
+
+    void prefetch(const void* address)

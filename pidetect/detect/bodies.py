@@ -39,6 +39,8 @@ MAX_RESIDUAL = 0.15
 NOISE_VARIANCE = 4.0
 SCENERY_POINTS = 100
 MIN_SCENERY_POINTS = 12
+WHOLE_VIEW = 0.7
+"""A box with this share of the frame is taken for the scenery, seen by a camera that has been knocked."""
 STILL: Transform = np.eye(3)
 
 
@@ -74,7 +76,7 @@ def find_bodies(now: Snapshot, before: Snapshot, box: Rectangle) -> Iterator[Bod
     )
     if len(ends) < MIN_MATCHES:
         return
-    shake = _shake(now, before, nearby)
+    shake = _shake(now, before, here)
     moving = np.minimum(misfit(ends, starts, STILL), misfit(ends, starts, shake)) * scale > MIN_SHIFT
     for motion, points in _motions(ends[moving], starts[moving], FIT_TOLERANCE / scale):
         for part in (here, nearby):  # A mask with gaps can give an object a box that is too small.
@@ -114,6 +116,8 @@ def _corners(snapshot: Snapshot, box: Rectangle, scale: float) -> Features:
 def _shake(now: Snapshot, before: Snapshot, busy: Rectangle) -> Transform:
     """How the scenery itself has shifted, measured away from the object."""
     clear = now.scenery[~within(now.scenery, busy)]
+    if busy[2] * busy[3] > WHOLE_VIEW * now.grey.size:
+        clear = np.vstack([now.scenery, now.keypoints])
     if len(clear) < MIN_SCENERY_POINTS:
         return STILL
     ends = clear[:: math.ceil(len(clear) / SCENERY_POINTS)].astype(np.float32)

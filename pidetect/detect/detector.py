@@ -10,6 +10,7 @@ from pidetect.detect.baselines import FrameDifference, Mog
 from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
 from pidetect.detect.lfbbm import Lfbbm, LfbbmPlus
 from pidetect.detect.method import Method
+from pidetect.detect.pbas import Pbas
 from pidetect.detect.result import Result
 from pidetect.errors import FrameError
 from pidetect.kernels import native
@@ -20,6 +21,7 @@ from pidetect.settings.validate import changed
 METHODS: dict[Mode, type[Method]] = {
     "auto": LfbbmPlus,
     "lfbbm+": LfbbmPlus,
+    "pbas": Pbas,
     "lfbbm": Lfbbm,
     "mog": Mog,
     "framediff": FrameDifference,

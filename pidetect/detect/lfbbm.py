@@ -13,8 +13,8 @@ MIN_COUNT = 20  # T
 MAX_AGE = 200  # T_age, in frames
 ZONE = 3  # r
 MIN_NEIGHBOURS = 2  # T_FG
-CROWD = 4  # T_BG
-SLOTS = 32  # events kept for each block, which bounds the memory
+CROWD = 5  # T_BG
+SLOTS = 16  # events to a block, on average, which bounds the memory
 
 DISC_RADIUS = 1 / 40  # of the frame's mean side
 SMALLEST_RADIUS = 3

@@ -8,7 +8,7 @@ from pidetect.settings.detector import DetectorSettings
 
 
 class Method(Protocol):
-    """One mode's model of the background. It is made anew for each relearning, and used by one thread at a time."""
+    """One mode's model of the background. Relearning makes a new one. One thread uses it at a time."""
 
     def __init__(self, width: int, height: int, colour: bool) -> None:
         """Every frame will have this size, and be `(bgr,)` or `(y, u, v)` if `colour`, else `(grey,)`."""

@@ -1,0 +1,55 @@
+"""The Pixel-Based Adaptive Segmenter (Hofmann, Tiefenbacher and Rigoll, 2012)."""
+
+import os
+from functools import partial
+from itertools import pairwise
+
+import numpy as np
+
+from pidetect.camera.frame import Planes
+from pidetect.detect.crew import Crew
+from pidetect.detect.result import Result
+from pidetect.errors import FrameError
+from pidetect.kernels import native
+from pidetect.settings.detector import DetectorSettings
+
+SETTLING_FRAMES = 35  # by when most of the first frame's samples have been replaced
+MEMORY_SHARE = 0.5  # of the machine's, that a model may take
+
+
+def _check_memory(width: int, height: int, colour: bool) -> None:
+    needed = native.Pbas.bytes_needed(width, height, colour)
+    allowed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * MEMORY_SHARE
+    if needed > allowed:
+        raise FrameError(
+            f"pbas needs {needed / 1e6:.0f} MB for frames of size {width}x{height}, but may take only "
+            f"{allowed / 1e6:.0f} MB of this machine's memory; use smaller frames or another mode"
+        )
+
+
+class Pbas:
+    def __init__(self, width: int, height: int, colour: bool) -> None:
+        _check_memory(width, height, colour)
+        self._shape = (height, width)
+        self._fast = native.Fast(width, height)
+        self._model: native.Pbas | None = None
+        self._crew = Crew(1)
+        self._learned = 0
+
+    def process(self, planes: Planes, elapsed: float, learning: bool, settings: DetectorSettings) -> Result:
+        planes = native.packed_planes(planes)
+        model = self._model = self._model or native.Pbas(planes)
+        if self._crew.size != settings.threads:
+            self._crew = Crew(settings.threads)
+        height = self._shape[0]
+        bands = list(pairwise(height * i // settings.threads for i in range(settings.threads + 1)))
+        mask = np.empty(self._shape, np.uint8)
+
+        self._crew.run([partial(model.segment, planes, learning, *band) for band in bands])
+        self._crew.run([partial(model.finish, mask, learning, *band) for band in bands])
+        keypoints = self._fast.detect(native.to_grey(planes[0]), settings.threshold)
+        if learning:
+            model.advance()
+            self._learned += 1
+        settled = self._learned >= SETTLING_FRAMES
+        return Result(keypoints, native.under_mask(mask, keypoints), mask, "pbas", settled=settled)
