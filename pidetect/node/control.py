@@ -10,6 +10,7 @@ from queue import Empty, Queue
 
 from pidetect.camera.frame import Frame
 from pidetect.errors import MessageError, SettingsError
+from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
 from pidetect.node import control_socket
 from pidetect.node.control_sight import PackedFrame, Sight
@@ -115,6 +116,8 @@ class ControlServer:
                     yield self._status()
                 case Request.RELOAD:
                     yield self._reloaded()
+                case Request.PENDING:
+                    yield self._pending()
                 case Request.SIGHT:
                     with self._tap(backlog_bytes=0) as tap:
                         frame, observation = tap.queue.get(timeout=FRAME_SECONDS)
@@ -138,16 +141,22 @@ class ControlServer:
         )
 
     def _reloaded(self) -> Reloaded:
-        try:
-            wanted = self._sources.load()
-        except SettingsError as error:
-            return Reloaded(error=str(error))
+        if (outlook := self._pending()).error:
+            return outlook
         before = self._configurations
         self._reload()
         with self._changed:
             if not self._changed.wait_for(lambda: self._configurations > before, RELOAD_SECONDS):
                 return Reloaded(error=f"it has not reloaded after {RELOAD_SECONDS:g} s")
-            return Reloaded(pending=tuple(differences(self._settings, wanted)))
+        return self._pending()
+
+    def _pending(self) -> Reloaded:
+        try:
+            wanted = self._sources.load()
+            check_login(wanted.mqtt)
+        except SettingsError as error:
+            return Reloaded(error=str(error))
+        return Reloaded(pending=tuple(differences(self._settings, wanted)))
 
     def _stream(self) -> Iterator[object]:
         if not self._stream_seats.acquire(blocking=False):

@@ -96,6 +96,10 @@ class Survey:
         path = Path(os.path.realpath(sources.path))
         return [daemon for daemon in self.daemons if daemon.config == path]
 
+    def reader(self, sources: Sources) -> Daemon | None:
+        """The daemon whose settings these are, if it is running."""
+        return next((each for each in self.meant_by(sources) if each in self.reading(sources)), None)
+
     def meant_by(self, sources: Sources) -> list[Daemon]:
         """The daemons that fit `--config`, `--instance`, and `name` and `state_dir` in `--set`."""
         found = self.reading(sources) if sources.config else self.daemons
@@ -154,9 +158,8 @@ def as_seen_by(daemon: Daemon | None, sources: Sources) -> Sources:
     """The sources with the name and state folder of the daemon that reads them, whoever is asking."""
     if daemon is None:
         instance = sources.instance or places.instance_of(sources.path)
-        state_dir = places.service_state_dir(instance)
-        is_installed = places.is_service_config(sources.path) and os.path.isdir(state_dir)  # noqa: PTH112
-        return replace(sources, instance=instance, state_dir=state_dir if is_installed else None)
+        state_dir = places.service_state_dir(instance) if places.is_installed(sources.path) else None
+        return replace(sources, instance=instance, state_dir=state_dir)
     own = {"name": daemon.identity.name, "state_dir": daemon.state_dir}
     pinned = tuple(f"{key}={value}" for key, value in own.items() if key in daemon.identity.pinned)
     return replace(

@@ -20,6 +20,8 @@ class Request(StrEnum):
     IDENTITY = auto()
     STATUS = auto()
     RELOAD = auto()
+    PENDING = auto()
+    """What a reload would change."""
     SIGHT = auto()
     """The next frame, and what was seen in it."""
     FRAMES = auto()

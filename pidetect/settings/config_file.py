@@ -58,13 +58,14 @@ class ConfigFile:
 
     def place_of(self, key: str) -> str:
         """The path, and the line that sets the key or, failing that, the nearest table around it."""
-        around = [(len(name), number) for number, name in self._full_keys().items() if overlap(name, key)]
+        around = [(len(name), number) for number, name in self.keys_by_line().items() if overlap(name, key)]
         if not around:
             return str(self.path)
         _, number = min(around, key=lambda found: -min(found[0], len(key)))
         return f"{self.path}, line {number}"
 
-    def _full_keys(self) -> dict[int, str]:
+    def keys_by_line(self) -> dict[int, str]:
+        """The whole dotted name of each key and table, by the number of its line."""
         keys = {}
         table: list[str] = []
         for number, parts, is_header in self._keys_as_written():
@@ -87,7 +88,7 @@ class ConfigFile:
         if not found:
             return f"{self.path}: this is not TOML: {complaint}"
         problem, number = found[1], int(found[2])
-        key = self._full_keys().get(number, "")
+        key = self.keys_by_line().get(number, "")
         if problem.startswith(("Cannot overwrite", "Cannot declare")):
             problem = "it is given twice"
         elif key and problem.startswith(("Invalid value", "Expected newline")):

@@ -65,8 +65,7 @@ class Sources:
 
     def trace(self, file: ConfigFile) -> tuple[Settings, list[Change]]:
         """The settings if the config file were this one, and the changes that made them, in order."""
-        below = [Change(key, value, FILE) for key, value in flattened(Settings, file.tables())]
-        above = [_override(text) for text in self.overrides]
+        below, above = self._own_changes(file)
         settings = self._apply(file, below + above)
         remote = [Change(*change, REMOTE) for change in remote_changes.read(settings).items()]
         if remote:
@@ -75,6 +74,10 @@ class Sources:
             except SettingsError as error:
                 log.warning("Ignoring the remote changes, which no longer fit: %s", error)
         return settings, below + above
+
+    def without_remote_changes(self, file: ConfigFile) -> Settings:
+        below, above = self._own_changes(file)
+        return self._apply(file, below + above)
 
     def change_remotely(self, settings: Settings, changes: Mapping[str, object]) -> Settings:
         """Checks changes to the settings in force, stores them, and returns the new settings."""
@@ -91,20 +94,25 @@ class Sources:
         remote_changes.add(settings, news)
         return wanted
 
+    def _own_changes(self, file: ConfigFile) -> tuple[list[Change], list[Change]]:
+        """The file's, and the command line's."""
+        in_file = [Change(key, value, FILE) for key, value in flattened(Settings, file.tables())]
+        return in_file, [_override(text) for text in self.overrides]
+
     def _apply(self, file: ConfigFile, changes: list[Change]) -> Settings:
         state_dir = self.state_dir or places.default_state_dir(self.instance)
         defaults = Settings(name=default_name(self.instance), state_dir=state_dir)
         try:
             return changed_in_turn(defaults, [(key, value) for key, value, _ in changes])
         except BadSettingError as error:
-            origin = _origin_of(error.key, changes)
+            origin = origin_of(error.key, changes)
             place = file.place_of(error.key) if origin == FILE else origin
             raise BadSettingError(
                 error.key, f"{place}: {error}" if origin != DEFAULT else str(error)
             ) from None
 
 
-def _origin_of(key: str, changes: list[Change]) -> str:
+def origin_of(key: str, changes: list[Change]) -> str:
     related = (change.origin for change in reversed(changes) if overlap(change.key, key))
     return next(related, DEFAULT)
 

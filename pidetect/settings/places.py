@@ -6,15 +6,20 @@ from pathlib import Path
 
 ROOT_VARIABLE = "PIDETECT_ROOT"
 """Names a folder that stands in for `/`, so that tests never meet an installed service."""
-SERVICE_GROUP = "pidetect"
+SERVICE_USER = SERVICE_GROUP = "pidetect"
 
 
 def service_config(instance: str | None) -> Path:
-    return _root() / "etc/pidetect" / f"{instance or 'config'}.toml"
+    return root() / "etc/pidetect" / f"{instance or 'config'}.toml"
 
 
 def is_service_config(path: Path) -> bool:
     return path.absolute().parent == service_config(None).parent and path.suffix == ".toml"
+
+
+def is_installed(config: Path) -> bool:
+    """Whether a service has run with this file."""
+    return is_service_config(config) and service_state_dir(instance_of(config)).is_dir()
 
 
 def instance_of(config: Path) -> str | None:
@@ -27,11 +32,11 @@ def service_unit(instance: str | None) -> str:
 
 
 def service_state_dir(instance: str | None) -> Path:
-    return _root() / "var/lib" / _folder_name(instance)
+    return root() / "var/lib" / _folder_name(instance)
 
 
 def service_runtime_dir(instance: str | None) -> Path:
-    return _root() / "run" / _folder_name(instance)
+    return root() / "run" / _folder_name(instance)
 
 
 def default_state_dir(instance: str | None = None) -> Path:
@@ -71,7 +76,7 @@ def _own_runtime_dirs(name: str) -> list[Path]:
     return [folder for folder in folders if folder]
 
 
-def _root() -> Path:
+def root() -> Path:
     return _from_environment(ROOT_VARIABLE) or Path("/")
 
 

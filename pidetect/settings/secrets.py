@@ -4,14 +4,20 @@ import re
 
 HIDDEN = "***"
 
-# Greedy up to the last `@`, since people type passwords into URLs without escaping them.
-_CREDENTIALS = re.compile(r"(?<=://).*@", re.DOTALL)
-# Some cameras take `?user=...&password=...`, even in the path.
+_SCHEME = re.compile(r"(?:://|\b(?:rtsps?|https?)[:/]+)", re.IGNORECASE)
+# Some cameras take `user=...&password=...`, even in the path.
 _PARAMETER = re.compile(r"(pass|pwd|psw|token|secret|key|auth|sig)(\w{0,20}=)[^&]*", re.IGNORECASE)
 
 
 def hide_in_url(text: str) -> str:
-    """The text with a URL's user, password and tokens hidden. Other text, such as a path, is unchanged."""
-    if "://" not in text:
+    """The text with a URL's user, password and tokens hidden, even if it is mistyped. A path is unchanged."""
+    scheme = _SCHEME.search(text)
+    # Up to the last `@`, since people type passwords into URLs without escaping them.
+    credentials, at, rest = text.rpartition("@")
+    if scheme and at and scheme.end() <= len(credentials):
+        text = f"{text[: scheme.end()]}{HIDDEN}@{rest}"
+    elif at and ":" in credentials.partition("/")[0]:
+        text = f"{HIDDEN}@{rest}"
+    elif not scheme:
         return text
-    return _PARAMETER.sub(rf"\1\2{HIDDEN}", _CREDENTIALS.sub(f"{HIDDEN}@", text, count=1))
+    return _PARAMETER.sub(rf"\1\2{HIDDEN}", text)

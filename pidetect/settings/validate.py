@@ -40,6 +40,12 @@ def changed_in_turn(settings: AnySection, changes: Iterable[tuple[str, object]])
     return _rebuilt(settings, values, prefix="")
 
 
+def checked(section: type[Section], name: str, value: object) -> object:
+    """One value as it would be kept. Rules across keys are not applied."""
+    key, entry = find_key(section, name)
+    return _checked(key, value) if entry is None else _with_entry(key, {}, entry, value)[entry]
+
+
 def flattened(
     section: type[Section], tables: Mapping[str, object], prefix: str = ""
 ) -> Iterator[tuple[str, object]]:

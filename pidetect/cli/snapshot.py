@@ -1,0 +1,44 @@
+"""`pidetect snapshot`."""
+
+from pathlib import Path
+
+import click
+import cv2
+
+from pidetect.cli.main import printable
+from pidetect.cli.options import with_sources
+from pidetect.errors import PidetectError
+from pidetect.node.control_client import find_daemon
+from pidetect.node.control_sight import Sight
+from pidetect.node.control_wire import Request
+from pidetect.overlay import draw_overlay
+from pidetect.settings.load import Sources
+
+SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
+STDOUT = Path("-")
+
+
+@click.command()
+@with_sources
+@click.argument("file", type=click.Path(dir_okay=False, readable=False, allow_dash=True, path_type=Path))
+@click.option("--plain", is_flag=True, help="Leave out the overlay.")
+def command(sources: Sources, file: Path, plain: bool) -> None:
+    """Save the daemon's next frame to FILE, with keypoints, mask, boxes and zones drawn on it.
+
+    FILE's suffix picks the format. With -, a JPEG goes to stdout:
+
+    \b
+      ssh porch pidetect snapshot - > porch.jpg
+    """
+    suffix = ".jpg" if file == STDOUT else file.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise PidetectError(f"cannot write {file}: a picture's name must end in {', '.join(SUFFIXES)}")
+    sight = find_daemon(sources).ask(Request.SIGHT, Sight)
+    frame, observation = sight.unpack()
+    picture = frame.bgr() if plain or observation is None else draw_overlay(frame, observation, sight.scene)
+    encoded = cv2.imencode(suffix, picture)[1].tobytes()
+    if file == STDOUT:
+        click.echo(encoded, nl=False)
+    else:
+        file.write_bytes(encoded)
+        click.echo(printable(f"Saved {file}: frame {frame.index}, {frame.width}x{frame.height}."))

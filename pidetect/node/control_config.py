@@ -1,0 +1,140 @@
+"""Changes the config file: checks the new text, writes it, and has the daemons that read it reload."""
+
+import fcntl
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+from pidetect.errors import PidetectError, SettingsError
+from pidetect.node.control_client import Daemon, Survey, as_seen_by
+from pidetect.settings import places, remote_changes
+from pidetect.settings.atomic import write_atomically
+from pidetect.settings.config_file import ConfigFile
+from pidetect.settings.edit import with_value
+from pidetect.settings.keys import BadSettingError, find_key, overlap
+from pidetect.settings.load import Sources, differences
+from pidetect.settings.schema import Settings
+from pidetect.settings.validate import checked, flattened
+
+
+class ConfigEditor:
+    """One config file, and the daemons that read it."""
+
+    def __init__(self, sources: Sources) -> None:
+        survey = Survey.take()
+        self.path = sources.path
+        self._daemons = survey.reading(sources)
+        self._obstacle = survey.obstacle(sources)
+        self._views = [as_seen_by(daemon, sources) for daemon in self._daemons] or [as_seen_by(None, sources)]
+        if sources.config is None and not os.path.lexists(self.path) and (others := survey.meant_by(sources)):
+            raise SettingsError(f"{others[0].label} reads {others[0].config}: name that file with --config")
+
+    def read(self) -> ConfigFile:
+        """The file as it is now, which is empty if it does not exist yet."""
+        return ConfigFile.read(self.path) if os.path.lexists(self.path) else ConfigFile(self.path, "")
+
+    def check(self, file: ConfigFile) -> None:
+        for view in self._views:
+            view.without_remote_changes(file)
+
+    def check_writable(self) -> None:
+        file = self.path.resolve()
+        folder = next(folder for folder in file.parents if folder.exists())
+        if not os.access(folder, os.W_OK) or (file.exists() and not os.access(file, os.W_OK)):
+            raise PidetectError(f"you may not replace {self.path}: use sudo, or join the group that owns it")
+
+    def set(self, values: Mapping[str, object]) -> list[str]:
+        """Sets dotted keys, or removes those given `None`. Returns what became of it, in sentences."""
+        with self._locked():
+            old = new = self.read()
+            for name, value in values.items():
+                new = with_value(
+                    new, _parts(name, old), None if value is None else checked(Settings, name, value)
+                )
+            self._write(old, new, values)
+        return self._reload(values)
+
+    def replace(self, old: ConfigFile, new: ConfigFile) -> list[str]:
+        """As `set`, for a whole new text."""
+        with self._locked():
+            if self.read() != old:
+                raise PidetectError(f"{self.path} was changed by someone else in the meantime")
+            keys = self._keys_changed(old, new)
+            self._write(old, new, keys)
+        return self._reload(keys)
+
+    def _keys_changed(self, old: ConfigFile, new: ConfigFile) -> list[str]:
+        after = self._views[0].without_remote_changes(new)
+        try:
+            before = self._views[0].without_remote_changes(old)
+        except SettingsError:
+            return []
+        # A key that is newly written counts even if its value is the default.
+        had = dict(flattened(Settings, old.tables()))
+        added = [
+            key
+            for key, value in flattened(Settings, new.tables())
+            if key not in had and not isinstance(value, dict)
+        ]
+        return [*differences(before, after), *added]
+
+    def _write(self, old: ConfigFile, new: ConfigFile, keys: Iterable[str]) -> None:
+        self.check(new)
+        try:
+            write_atomically(self.path, new.text.encode())
+        except OSError as error:
+            raise PidetectError(
+                f"{self.path} cannot be written, and is unchanged: {error.strerror}"
+            ) from None
+        for view in self._views:
+            before = after = view.without_remote_changes(new)
+            with suppress(SettingsError):
+                before = view.without_remote_changes(old)
+            remote_changes.yield_to_file(before, after, keys)
+
+    def _reload(self, keys: Iterable[str]) -> list[str]:
+        outcomes = [_reloaded(daemon, keys) for daemon in self._daemons]
+        if not outcomes and self._obstacle:
+            outcomes = [f"The daemon was not told, as {self._obstacle}."]
+        if any(key.startswith("coordinator.") for key in keys):
+            outcomes.append("The coordinator reads its settings when it starts.")
+        return outcomes or ["No running daemon reads this file; one will when it starts."]
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        """Makes changes take turns. The lock is on the folder, since the file is replaced."""
+        self.check_writable()
+        folder = self.path.resolve().parent
+        folder.mkdir(parents=True, exist_ok=True)
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+
+def _parts(name: str, file: ConfigFile) -> list[str]:
+    try:
+        key, entry = find_key(Settings, name)
+    except BadSettingError:
+        if name in file.keys_by_line().values():  # a mistyped key, which may be removed
+            return name.split(".")
+        raise
+    return [*key.name.split("."), *([] if entry is None else [entry])]
+
+
+def _reloaded(daemon: Daemon, keys: Iterable[str]) -> str:
+    try:
+        reloaded = daemon.reload()
+    except PidetectError as error:
+        return f"{daemon.label} was not told, as {error}."
+    if reloaded.error:
+        raise SettingsError(f"{daemon.config} is saved, but {daemon.label} cannot use it: {reloaded.error}")
+    if reloaded.pending:
+        unit = places.service_unit(daemon.identity.instance)
+        restart = f"`sudo systemctl restart {unit}`" if daemon.is_service else "a restart"
+        return f"{daemon.label} keeps its old {', '.join(reloaded.pending)} until {restart}."
+    if pinned := [key for key in keys if any(overlap(key, fixed) for fixed in daemon.identity.pinned)]:
+        return f"{daemon.label} keeps its {', '.join(pinned)}, which --set fixes on its command line."
+    return f"Applied to {daemon.label}."

@@ -1,0 +1,98 @@
+"""Checks a camera's set-up, part by part, without changing it or disturbing its daemon."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from pidetect.camera.sources import open_camera
+from pidetect.errors import PidetectError, SettingsError
+from pidetect.node.control_client import DaemonError, Survey, as_seen_by
+from pidetect.node.control_sight import Sight
+from pidetect.node.control_wire import Reloaded, Request
+from pidetect.node.doctor_broker import check_broker
+from pidetect.node.doctor_files import check_permissions, check_state
+from pidetect.node.doctor_finding import Finding, Patient, failure, fine, skipped, warning
+from pidetect.node.doctor_system import check_board, check_unit
+from pidetect.settings import places
+from pidetect.settings.load import REMOTE, Sources
+
+FIRST_FRAME_SECONDS = 5.0
+
+
+def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
+    """Each part's name with each finding, as it is made. After a bad config, raises its `SettingsError`."""
+    survey = Survey.take()
+    daemon = survey.reader(sources)
+    seen = as_seen_by(daemon, sources)
+    try:
+        settings, changes = seen.trace(seen.read_file())
+    except SettingsError as error:
+        remedy = "" if "cannot be read" in str(error) else "; mend it with `pidetect config edit`"
+        yield "config", failure(f"{error}{remedy}")
+        raise
+    remote = sum(change.origin == REMOTE for change in changes)
+    found = f"{seen.path} is valid" if seen.path.exists() else f"there is no {seen.path}, so defaults apply"
+    yield "config", fine(found + (f"; remote control has changed {remote} settings" if remote else ""))
+
+    is_service = daemon.is_service if daemon else places.is_installed(seen.path)
+    patient = Patient(seen, settings, is_service, obstacle=None if daemon else survey.obstacle(sources))
+    try:
+        if daemon:
+            pending = daemon.ask(Request.PENDING, Reloaded).pending
+            if pending:
+                remedy = "send it SIGHUP, as `sudo systemctl reload pidetect` does, or restart it"
+                yield "config", warning(f"the daemon still has its old {', '.join(pending)}: {remedy}")
+            unlike = (*pending, *set(sources.pinned) - set(daemon.identity.pinned))
+            patient = replace(patient, daemon=daemon, status=daemon.status(), unlike_daemon=unlike)
+    except DaemonError as error:
+        patient = replace(patient, obstacle=error)
+    for part, check in CHECKS.items():
+        for finding in check(patient):
+            yield part, finding
+
+
+def check_daemon(patient: Patient) -> Iterator[Finding]:
+    """Asked afresh, since one that has just started needs the time that the other checks took."""
+    if patient.obstacle:
+        yield failure(str(patient.obstacle))
+    elif patient.daemon is None:
+        yield skipped("it is not running")
+    else:
+        try:
+            status = patient.daemon.status()
+        except DaemonError as error:
+            yield failure(f"{error}: see its log")
+            return
+        yield from map(failure, status.problems)
+        if status.health == "paused":
+            yield warning("remote control has paused detection: send `resume`, or restart the daemon")
+        elif not status.problems:
+            yield fine(f"{patient.daemon.label} is running")
+
+
+def check_camera(patient: Patient) -> Iterator[Finding]:
+    if patient.obstacle:
+        yield skipped("a daemon that is out of reach may be using it")
+        return
+    try:
+        if patient.daemon and patient.daemon_shares("camera"):
+            frame, _ = patient.daemon.ask(Request.SIGHT, Sight).unpack()
+            yield fine(f"the daemon gets {frame.width}x{frame.height} frames")
+            return
+        with open_camera(patient.settings.camera) as camera:
+            if first := camera.read(FIRST_FRAME_SECONDS):
+                yield fine(f"{camera.description} gives {first.width}x{first.height} at {camera.fps:.4g} fps")
+            else:
+                yield failure(f"{camera.description} has no frames: set camera.source to another")
+    except PidetectError as error:
+        yield failure(str(error))
+
+
+CHECKS: dict[str, Callable[[Patient], Iterator[Finding]]] = {
+    "permissions": check_permissions,
+    "state": check_state,
+    "camera": check_camera,
+    "broker": check_broker,
+    "daemon": check_daemon,
+    "unit": check_unit,
+    "board": check_board,
+}

@@ -1,0 +1,58 @@
+"""What `doctor` examines, and what it says of each part."""
+
+from dataclasses import dataclass
+from enum import Enum
+
+from pidetect.mqtt.messages import Status
+from pidetect.node.control_client import Daemon, DaemonError
+from pidetect.settings.load import Sources
+from pidetect.settings.schema import Settings
+
+
+class Verdict(Enum):
+    OK = "ok"
+    SKIPPED = "skip"
+    WARNING = "warn"
+    FAILURE = "FAIL"
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Verdict
+    text: str
+    """For a warning or a failure: the cause, then the remedy."""
+
+
+def fine(text: str) -> Finding:
+    return Finding(Verdict.OK, text)
+
+
+def skipped(why: str) -> Finding:
+    return Finding(Verdict.SKIPPED, why)
+
+
+def warning(text: str) -> Finding:
+    return Finding(Verdict.WARNING, text)
+
+
+def failure(text: str) -> Finding:
+    return Finding(Verdict.FAILURE, text)
+
+
+@dataclass(frozen=True)
+class Patient:
+    sources: Sources
+    settings: Settings
+    is_service: bool
+    """Whether these are the settings of an installed service, which runs as a user of its own."""
+    daemon: Daemon | None = None
+    status: Status | None = None
+    obstacle: DaemonError | None = None
+    """What keeps us from a daemon that may be running."""
+    unlike_daemon: tuple[str, ...] = ()
+    """Keys whose values in the daemon may not be those in `settings`."""
+
+    def daemon_shares(self, section: str) -> bool:
+        return self.daemon is not None and not any(
+            key.startswith(f"{section}.") for key in self.unlike_daemon
+        )

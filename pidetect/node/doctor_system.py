@@ -1,0 +1,74 @@
+"""Checks the systemd unit, and a Pi's power and heat."""
+
+import subprocess
+from collections.abc import Iterator
+
+from pidetect.node.doctor_finding import Finding, Patient, failure, fine, skipped, warning
+from pidetect.settings import places
+
+TOOL_SECONDS = 10
+UNIT_PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,ExecMainStatus,NRestarts"
+BAD_CONFIG = "78"
+
+# Bits of `vcgencmd get_throttled`, as they are now. Each is latched since boot 16 bits higher.
+UNDER_VOLTAGE = 0b0001
+TOO_HOT = 0b1110
+SINCE_BOOT = 16
+
+
+def check_unit(patient: Patient) -> Iterator[Finding]:
+    unit = places.service_unit(patient.sources.instance)
+    if not places.is_service_config(patient.sources.path):
+        yield skipped(f"no unit reads {patient.sources.path}")
+        return
+    shown = _output_of("systemctl", "show", f"--property={UNIT_PROPERTIES}", unit)
+    state = dict(line.partition("=")[::2] for line in (shown or "").splitlines())
+    log = f"see `journalctl -u {unit} -e`"
+    if shown is None:
+        yield skipped("systemd is not running")
+    elif state["LoadState"] == "not-found":
+        yield warning(f"{unit} is not installed, so nothing starts at boot: sudo deploy/install.sh")
+    elif state["LoadState"] != "loaded":
+        yield failure(f"{unit} is {state['LoadState']}: see `systemctl status {unit}`")
+    elif state["ActiveState"] == "failed" and state["ExecMainStatus"] == BAD_CONFIG:
+        yield failure(f"{unit} stopped on a bad config: once it is mended, sudo systemctl restart {unit}")
+    elif state["SubState"].startswith("auto-restart"):
+        yield failure(f"{unit} keeps stopping and restarting: {log}")
+    elif state["ActiveState"] not in ("active", "activating", "reloading"):
+        yield failure(f"{unit} is {state['ActiveState']}: sudo systemctl enable --now {unit}, then {log}")
+    elif not state["UnitFileState"].startswith("enabled"):
+        yield warning(f"{unit} runs, but will not start at boot: sudo systemctl enable {unit}")
+    elif state["NRestarts"] != "0":
+        yield warning(f"{unit} runs, after {state['NRestarts']} restarts: {log}")
+    else:
+        yield fine(f"{unit} is active, and starts at boot")
+
+
+def check_board(_: Patient) -> Iterator[Finding]:
+    answer = _output_of("vcgencmd", "get_throttled") or ""
+    if not answer.startswith("throttled=0x"):
+        yield skipped("vcgencmd does not answer: this is not a Pi, or you are not in the video group")
+        return
+    flags = int(answer.partition("=")[2], 16)
+    power = "use the official power supply, and a short, thick cable"
+    cooling = "add a heat sink or a fan, or lower camera.fps"
+    if flags & UNDER_VOLTAGE:
+        yield failure(f"the voltage is too low, which slows the Pi and can damage its card: {power}")
+    elif flags & TOO_HOT:
+        yield warning(f"the Pi is hot, and has slowed down: {cooling}")
+    elif flags >> SINCE_BOOT & UNDER_VOLTAGE:
+        yield warning(f"the voltage has been too low since boot: {power}")
+    elif flags >> SINCE_BOOT & TOO_HOT:
+        yield warning(f"the Pi has been hot enough to slow down since boot: {cooling}")
+    else:
+        yield fine("no low voltage or throttling since boot")
+
+
+def _output_of(*command: str) -> str | None:
+    """None if the tool is missing or fails."""
+    try:
+        return subprocess.run(
+            command, capture_output=True, text=True, timeout=TOOL_SECONDS, check=True
+        ).stdout
+    except (OSError, subprocess.SubprocessError):
+        return None
