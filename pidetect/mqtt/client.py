@@ -16,11 +16,16 @@ KEEPALIVE_SECONDS = 10
 """A broker gives up on a silent client, and publishes its will, after one and a half of these."""
 LONGEST_RETRY_SECONDS = 4
 PASSWORD_CREDENTIAL = "mqtt-password"
-MAX_PASSWORD_BYTES = 65535  # MQTT's own limit
+MAX_PASSWORD_LENGTH = 4096
 
 
 class BrokerError(PidetectError, ConnectionError):
     """The broker cannot be reached, or refuses us."""
+
+
+def check_login(settings: MqttSettings) -> None:
+    """Raise SettingsError if a file that holds a password or a certificate is missing or wrong."""
+    make_client(settings)
 
 
 def make_client(
@@ -34,6 +39,7 @@ def make_client(
         client.username_pw_set(settings.username, _password(settings))
     if settings.encrypted:
         client.tls_set_context(_tls_context(settings))
+    client.max_inflight_messages_set(0)  # with a limit, QoS 0 messages would overtake the others
     client.reconnect_delay_set(max_delay=LONGEST_RETRY_SECONDS)
     client.connect_async(settings.host, settings.broker_port, KEEPALIVE_SECONDS)
     return client
@@ -54,7 +60,7 @@ def explain_failure(settings: MqttSettings, cause: Exception | ReasonCode) -> st
             )
         case ssl.SSLError():
             return f"TLS with {broker} failed ({cause.reason}): check mqtt.port and mqtt.cert_file"
-        case socket.gaierror() | UnicodeError():
+        case socket.gaierror():
             return f"the name of {broker} is not known: check mqtt.host and the network"
         case ConnectionRefusedError():
             return (
@@ -71,22 +77,23 @@ def _password(settings: MqttSettings) -> str | None:
     if settings.password is not None:
         return settings.password
     if settings.password_file is not None:
-        return _read_password(Path(settings.password_file).expanduser())
+        return read_password(settings.password_file, "mqtt.password_file")
     if credentials := os.environ.get("CREDENTIALS_DIRECTORY"):
         credential = Path(credentials, PASSWORD_CREDENTIAL)
         if credential.exists():
-            return _read_password(credential)
+            return read_password(credential, "the systemd credential")
     return None
 
 
-def _read_password(path: Path) -> str:
+def read_password(path: Path, key: str) -> str:
+    """The file's first line. `key` is the setting to blame."""
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return file.readline(MAX_PASSWORD_BYTES // 4).rstrip("\n")
+            return file.readline(MAX_PASSWORD_LENGTH).rstrip("\n")
     except OSError as error:
-        raise SettingsError(f"mqtt.password_file: cannot read {path}: {error.strerror}") from error
+        raise SettingsError(f"{key}: cannot read {path}: {error.strerror}") from error
     except UnicodeError:
-        raise SettingsError(f"mqtt.password_file: {path} is not UTF-8 text") from None
+        raise SettingsError(f"{key}: {path} is not UTF-8 text") from None
 
 
 def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
@@ -109,9 +116,9 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
 
 def _readable(settings: MqttSettings, key: str) -> Path | None:
     """OpenSSL's own errors do not say which file it could not open."""
-    if getattr(settings, key) is None:
+    path: Path | None = getattr(settings, key)
+    if path is None:
         return None
-    path = Path(getattr(settings, key)).expanduser()
     try:
         path.open("rb").close()
     except OSError as error:

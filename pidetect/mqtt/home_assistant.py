@@ -1,14 +1,86 @@
 """Home Assistant's MQTT discovery: one retained message describes a camera as a device."""
 
 import re
+from collections.abc import Iterable
+from typing import Any
 
-DISCOVERY_PREFIX = "homeassistant"
-BIRTH_TOPIC = f"{DISCOVERY_PREFIX}/status"
+from pidetect.mqtt.topics import Topics
+from pidetect.settings.mqtt import MqttSettings
+from pidetect.version import VERSION
+
+BIRTH_TOPIC = "homeassistant/status"
+
+Component = dict[str, Any]
+
+_LEVEL = {"state_class": "measurement"}
+_TALLY = {"state_class": "total_increasing"}
+DIAGNOSTICS: dict[str, Component] = {
+    "health": {"name": "Health"},
+    "mode": {"name": "Mode"},
+    "fps": {"name": "Frame rate", "unit_of_measurement": "fps", **_LEVEL},
+    "frame_ms": {"name": "Frame time", "unit_of_measurement": "ms", "device_class": "duration", **_LEVEL},
+    "temperature": {
+        "name": "Temperature",
+        "unit_of_measurement": "°C",
+        "device_class": "temperature",
+        **_LEVEL,
+    },
+    "dropped": {"name": "Skipped frames", **_TALLY},
+    "dropped_events": {"name": "Lost events", **_TALLY},
+}
+"""A sensor for each of these fields of `status`."""
 
 
-def discovery_topic(camera: str) -> str:
-    """The camera's name has a level of its own, so that an ACL pattern can tie it to the user name."""
-    return f"{DISCOVERY_PREFIX}/device/{_safe(camera)}/pidetect/config"
+def discovery_topic(prefix: str, camera: str) -> str:
+    return f"homeassistant/device/{_device_id(prefix, camera)}/config"
+
+
+def device_config(prefix: str, camera: str, zones: Iterable[str]) -> dict[str, Any]:
+    topics = Topics(prefix, camera)
+    identity = f"pidetect-{_device_id(prefix, camera)}"
+    components = {"motion": _motion("Motion", topics.motion)}
+    components |= {
+        f"zone_{_safe(zone)}": _motion(f"Motion in {zone}", topics.zone_motion(zone)) for zone in zones
+    }
+    components |= {key: _diagnostic(key, topics.status) | sensor for key, sensor in DIAGNOSTICS.items()}
+    components["problem"] = _problem(topics.status)
+    return {
+        "device": {"identifiers": [identity], "name": camera, "model": "pidetect", "sw_version": VERSION},
+        "origin": {"name": "pidetect", "sw_version": VERSION},
+        "availability_topic": topics.availability,
+        "qos": 1,
+        "components": {key: each | {"unique_id": f"{identity}.{key}"} for key, each in components.items()},
+    }
+
+
+def _motion(name: str, topic: str) -> Component:
+    return {"platform": "binary_sensor", "name": name, "device_class": "motion", "state_topic": topic}
+
+
+def _diagnostic(key: str, topic: str) -> Component:
+    template = f"{{{{ value_json.{key} }}}}"
+    return {
+        "platform": "sensor",
+        "entity_category": "diagnostic",
+        "state_topic": topic,
+        "value_template": template,
+    }
+
+
+def _problem(topic: str) -> Component:
+    return _diagnostic("problems", topic) | {
+        "platform": "binary_sensor",
+        "name": "Problem",
+        "device_class": "problem",
+        "value_template": "{{ 'ON' if value_json.problems else 'OFF' }}",
+        "json_attributes_topic": topic,
+        "json_attributes_template": "{{ {'problems': value_json.problems} | tojson }}",
+    }
+
+
+def _device_id(prefix: str, camera: str) -> str:
+    """Under the default prefix it is the camera's name, which an ACL pattern can tie to the user name."""
+    return _safe(camera if prefix == MqttSettings().prefix else f"{prefix}/{camera}")
 
 
 def _safe(name: str) -> str:

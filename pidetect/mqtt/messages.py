@@ -78,7 +78,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     time: Time
     frame: Count
     zone: Annotated[Name | None, Meta(description="Null for the whole frame.")]
-    episode: Annotated[Label, Meta(description="Shared by a start and its end.")]
+    episode: Annotated[Label | Count, Meta(description="Shared by a start and its end.")]
     duration: Amount | None = None
     reason: Text | None = None
     time_uncertain: Annotated[bool, Meta(description="The camera's clock had not been set.")] = False
@@ -159,7 +159,7 @@ MAX_BYTES: dict[type[Struct], int] = {
     Response: 1_990_000,
     Status: 1024 * 1024,
     Request: 64 * 1024,
-    Event: 8 * 1024,
+    Event: 64 * 1024,
 }
 
 Message = TypeVar("Message", bound=Struct)

@@ -1,15 +1,16 @@
 """The `[mqtt]`, `[publish]` and `[remote]` sections."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
-from pidetect.settings.section import Secret, Section
+from pidetect.settings.section import BREAKS_A_TOPIC, Secret, Section
 
 PLAIN_PORT = 1883
 TLS_PORT = 8883
 
-_LEVEL = r"[^/+#\u0000-\u001f\u007f-\u009f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff]+"
+_LEVEL = f"[^{BREAKS_A_TOPIC}]+"
 
 Prefix = Annotated[
     str,
@@ -20,7 +21,6 @@ Prefix = Annotated[
         extra={"allowed": "names joined by /, without + or #, and not starting with $"},
     ),
 ]
-FileName = Annotated[str, Meta(min_length=1, max_length=4096)]
 
 
 class MqttSettings(Section):
@@ -44,7 +44,7 @@ class MqttSettings(Section):
     ) = None
     password_file: (
         Annotated[
-            FileName,
+            Path,
             Meta(description="A file that holds the password. Unset: the systemd credential mqtt-password."),
         ]
         | None
@@ -53,17 +53,15 @@ class MqttSettings(Section):
         bool, Meta(description="Encrypt, and verify the broker. Setting ca_file or cert_file does so too.")
     ] = False
     ca_file: (
-        Annotated[FileName, Meta(description="The authority that signed the broker. Unset: the system's.")]
-        | None
+        Annotated[Path, Meta(description="The authority that signed the broker. Unset: the system's.")] | None
     ) = None
-    cert_file: Annotated[FileName, Meta(description="A client certificate to log in with.")] | None = None
+    cert_file: Annotated[Path, Meta(description="A client certificate to log in with.")] | None = None
     key_file: (
-        Annotated[FileName, Meta(description="The client certificate's key. Unset: it is in cert_file.")]
-        | None
+        Annotated[Path, Meta(description="The client certificate's key. Unset: it is in cert_file.")] | None
     ) = None
 
     def __post_init__(self) -> None:
-        if any(mark in self.host for mark in "/@ ") or self.host.count(":") == 1:
+        if not _is_host(self.host):
             raise ValueError("host takes a bare name or address; set port, username and tls on their own")
         if self.password is not None and self.password_file is not None:
             raise ValueError("password and password_file are both set: keep one")
@@ -112,3 +110,11 @@ class RemoteSettings(Section):
     @property
     def allowed(self) -> tuple[str, ...]:
         return tuple(name for name in self.__struct_fields__ if getattr(self, name))
+
+
+def _is_host(text: str) -> bool:
+    try:
+        text.encode("idna")  # as the socket library will
+    except UnicodeError:
+        return False
+    return text.isprintable() and not any(mark in text for mark in "/@ ") and text.count(":") != 1

@@ -1,0 +1,71 @@
+"""Keeps a stream of QoS 0 messages from piling up on the way to the broker.
+
+A socket takes megabytes without complaint, and so may a proxy or a modem, so only a round trip
+shows the backlog. A probe follows the data now and then, and the time that its answer takes
+says how much the link can carry.
+"""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from typing import NamedTuple
+
+PROBE_EVERY_SECONDS = 0.2
+PATIENCE_SECONDS = 0.6
+"""Nothing is sent while a probe has waited this long."""
+PROMPT_SECONDS = 0.25
+"""An answer within this time shows no backlog at all."""
+BACKLOG_SECONDS = 0.6
+"""A slow link is given as much as it carries in this time."""
+MOST_BYTES = 8_000_000
+
+
+class _Probe(NamedTuple):
+    number: int | None
+    sent_at: float
+    total: int
+    """All bytes sent before it."""
+    backlog: int
+    """Those of them that were not known to have arrived."""
+
+
+class Window:
+    """For one connection. Times are counted beyond the fastest answer, which is only the distance."""
+
+    def __init__(self, send_probe: Callable[[], int | None]) -> None:
+        self._send_probe = send_probe
+        self._probes: deque[_Probe] = deque()
+        self._probed_at = -math.inf
+        self._sent = 0
+        self._arrived = 0
+        self._limit: float = MOST_BYTES
+        self._distance: float | None = None
+
+    def has_room(self, now: float) -> bool:
+        """If not, an answer is on its way, after which it is worth asking again."""
+        overdue = self._probes and now - self._probes[0].sent_at > PATIENCE_SECONDS + (self._distance or 0)
+        if self._sent - self._arrived < self._limit and not overdue:
+            return True
+        if not self._probes or self._probes[-1].total < self._sent:
+            self._probe(now)
+        return False
+
+    def sent(self, size: int, now: float) -> None:
+        self._sent += size
+        if now - self._probed_at >= PROBE_EVERY_SECONDS:
+            self._probe(now)
+
+    def answered(self, number: int, now: float) -> None:
+        if not self._probes or self._probes[0].number != number:
+            return
+        probe = self._probes.popleft()
+        took = now - probe.sent_at
+        self._arrived = probe.total
+        self._distance = took if self._distance is None else min(took, self._distance)
+        self._limit = MOST_BYTES
+        if took > self._distance + PROMPT_SECONDS:
+            self._limit = min(probe.backlog / took * (self._distance + BACKLOG_SECONDS), MOST_BYTES)
+
+    def _probe(self, now: float) -> None:
+        self._probed_at = now
+        self._probes.append(_Probe(self._send_probe(), now, self._sent, self._sent - self._arrived))

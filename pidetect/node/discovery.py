@@ -1,0 +1,88 @@
+"""Keeps Home Assistant's idea of this camera true to the settings."""
+
+import math
+import time
+
+from msgspec import Struct
+
+from pidetect.errors import MessageError
+from pidetect.mqtt.home_assistant import BIRTH_TOPIC, device_config, discovery_topic
+from pidetect.mqtt.link import Link
+from pidetect.mqtt.messages import decode, encode
+from pidetect.mqtt.topics import Topics
+from pidetect.settings.schema import Settings
+
+SPACING_SECONDS = 1.0
+"""Home Assistant skips part of a message that comes while it is still setting up the one before."""
+MAX_CONFIG_BYTES = 256 * 1024
+
+
+class _Component(Struct):
+    platform: str
+
+
+class _Retained(Struct):
+    availability_topic: str
+    components: dict[str, _Component]
+
+
+class Discovery:
+    def __init__(self, link: Link, settings: Settings) -> None:
+        self.topic = discovery_topic(settings.mqtt.prefix, settings.name)
+        self._link = link
+        self._settings = settings
+        self._known: dict[str, str] = {}
+        """The platform of each component that Home Assistant may have been told of."""
+        self._due = math.inf
+        self._published_at = -math.inf
+
+    def configure(self, settings: Settings) -> None:
+        before, self._settings = self._settings, settings
+        if (before.publish, before.scene.zones.keys()) != (settings.publish, settings.scene.zones.keys()):
+            self.on_connect()
+
+    def on_connect(self) -> None:
+        # The message that an earlier run left shows what has been removed since.
+        self._link.subscribe(self.topic)
+        if self._settings.publish.home_assistant:
+            self._link.subscribe(BIRTH_TOPIC)
+        self.publish_soon()
+
+    def on_retained(self, payload: bytes) -> None:
+        try:
+            retained = decode(payload, _Retained, MAX_CONFIG_BYTES)
+        except MessageError:
+            return
+        if (
+            retained.availability_topic
+            != Topics(self._settings.mqtt.prefix, self._settings.name).availability
+        ):
+            return
+        if retained.components.keys() - self._known.keys():
+            self._known |= {key: component.platform for key, component in retained.components.items()}
+            self.publish_soon()
+
+    def publish_soon(self) -> None:
+        self._due = max(time.monotonic(), self._published_at + SPACING_SECONDS)
+
+    def tend(self, now: float) -> None:
+        if now < self._due or not self._link.connected:
+            return
+        self._due = math.inf
+        settings = self._settings
+        if not settings.publish.home_assistant:
+            if self._known:
+                self._publish(b"", {})
+            return
+        config = device_config(settings.mqtt.prefix, settings.name, settings.scene.zones)
+        present = {key: component["platform"] for key, component in config["components"].items()}
+        # Leaving a component out does not remove it. It must be sent once with nothing but its platform.
+        removed = {key: {"platform": platform} for key, platform in self._known.items() if key not in present}
+        config["components"] = removed | config["components"]
+        self._publish(encode(config), present)
+        if removed:
+            self.publish_soon()
+
+    def _publish(self, payload: bytes, components: dict[str, str]) -> None:
+        self._link.publish(self.topic, payload, retain=True)
+        self._known, self._published_at = components, time.monotonic()

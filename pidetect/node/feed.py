@@ -1,0 +1,137 @@
+"""One unbroken run of frames, from a camera that may stall, vanish or be reconfigured."""
+
+import math
+import time
+from collections.abc import Callable
+
+from pidetect.camera.base import Camera, CameraStalledError
+from pidetect.camera.frame import Frame
+from pidetect.camera.sources import is_live, open_camera
+from pidetect.errors import CameraError
+from pidetect.settings.camera import CameraSettings
+
+POLL_SECONDS = 0.25
+"""The longest that `read` waits, so that the frame loop stays in touch."""
+STALL_SECONDS = 3.0
+"""How late a frame may be."""
+FIRST_FRAME_SECONDS = 10.0
+"""A stream may have to wait for a key frame, and a sensor for its exposure."""
+LONGEST_RETRY_SECONDS = 8.0
+
+
+class RecordingEndedError(Exception):
+    """The recording has no more frames."""
+
+
+class Feed:
+    """Frame numbers and the clock carry on when the camera is reopened."""
+
+    def __init__(self, settings: CameraSettings, on_loss: Callable[[], None]) -> None:
+        """`on_loss` is called before a camera is closed, which may take for ever."""
+        self.description = "no camera yet"
+        self.index = -1
+        self.skipped = 0
+        self._error: str | None = None
+        self._patience = STALL_SECONDS
+        self._frame_at = 0.0
+        self._overdue_at = math.inf
+        self._settings = settings
+        self._on_loss = on_loss
+        self._camera: Camera | None = None
+        self._persistent = is_live(settings.source)
+        self._wait_left = 0.0
+        self._retry_seconds = 0.0
+        self._clock = 0.0
+        self._offsets: tuple[int, float] | None = None
+
+    @property
+    def problem(self) -> str | None:
+        """For any thread to ask, even while `read` is stuck."""
+        return self._error or (self._silence() if time.monotonic() > self._overdue_at else None)
+
+    def start(self, *, patient: bool) -> None:
+        """Raises CameraError, unless the camera is one that may turn up and the caller is `patient`."""
+        try:
+            self._open()
+        except CameraError as error:
+            if not (patient and self._persistent):
+                raise
+            self._fail(error)
+
+    def configure(self, settings: CameraSettings) -> None:
+        if settings != self._settings:
+            self._on_loss()
+            self.close()
+            # Even a missing file is now worth waiting for: new settings never stop a running daemon.
+            self._settings, self._persistent = settings, True
+            self._wait_left = self._retry_seconds = 0.0
+            self._overdue_at = time.monotonic() + FIRST_FRAME_SECONDS
+
+    def read(self) -> Frame | None:
+        """The newest frame, or None if none came for a moment."""
+        try:
+            if self._camera:
+                return self._read(self._camera)
+            self._reopen()
+        except CameraError as error:
+            if not self._persistent:
+                raise
+            self._fail(error)
+        return None
+
+    def close(self) -> None:
+        camera, self._camera = self._camera, None
+        if camera:
+            camera.close()
+
+    def _open(self) -> None:
+        self._camera = open_camera(self._settings)
+        self.description = self._camera.description
+        self._patience = STALL_SECONDS + 1 / self._camera.fps
+        self._wait_left = FIRST_FRAME_SECONDS
+        self._overdue_at = time.monotonic() + self._patience
+        self._offsets = None
+
+    def _fail(self, error: CameraError) -> None:
+        self._error = str(error)
+        self._on_loss()
+        self.close()
+        self._wait_left = self._retry_seconds
+        self._retry_seconds = min(max(2 * self._retry_seconds, POLL_SECONDS), LONGEST_RETRY_SECONDS)
+
+    def _reopen(self) -> None:
+        if self._wait_left > 0:
+            time.sleep(POLL_SECONDS)
+            self._wait_left -= POLL_SECONDS
+        else:
+            self._open()
+
+    def _read(self, camera: Camera) -> Frame | None:
+        try:
+            frame = camera.read(POLL_SECONDS)
+        except CameraStalledError:
+            # Counting the waits, not the time, keeps a suspended process from blaming its camera.
+            self._wait_left -= POLL_SECONDS
+            if self._wait_left <= 0:
+                raise CameraError(self._silence()) from None
+            return None
+        if frame is None:
+            raise RecordingEndedError
+        self._error, self._wait_left, self._retry_seconds = None, self._patience, 0.0
+        return self._in_sequence(frame)
+
+    def _silence(self) -> str:
+        return f"{self.description} has stalled and delivers no frames: check its cable or its network"
+
+    def _in_sequence(self, frame: Frame) -> Frame:
+        now = time.monotonic()
+        if self._offsets is None:
+            resumed_at = frame.clock if self.index < 0 else self._clock + now - self._frame_at
+            self._offsets = (self.index + 1, resumed_at - frame.clock)
+        first_index, clock_offset = self._offsets
+        if first_index:
+            frame = Frame(first_index + frame.index, frame.time, frame.clock + clock_offset, frame.planes)
+        self.skipped += frame.index - self.index - 1
+        self.index, self._clock, self._frame_at = frame.index, frame.clock, now
+        self._overdue_at = now + self._patience
+        return frame

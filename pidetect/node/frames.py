@@ -1,0 +1,122 @@
+"""The frame loop: from the camera, through the pipeline, to the socket, all on one thread.
+
+A camera can hang inside the kernel, so this is not the main thread, and nothing waits long for it.
+"""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+from pidetect.camera.frame import Frame
+from pidetect.node.feed import Feed, RecordingEndedError
+from pidetect.node.onlookers import Onlookers
+from pidetect.node.stream import ForegroundStream
+from pidetect.pipeline import Pipeline
+from pidetect.scene.observation import SceneEvent
+from pidetect.settings.schema import Settings
+
+
+class FrameLoop:
+    """Its public methods are for other threads: they leave an order, to be followed between frames."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        stream: ForegroundStream,
+        onlookers: Onlookers,
+        report: Callable[[list[SceneEvent]], None],
+        wake: Callable[[], None],
+    ) -> None:
+        self.feed = Feed(settings.camera, on_loss=partial(self._finish, "camera_lost"))
+        self.paused = False
+        self.turns = 0
+        """Goes up for as long as the loop is not stuck, with or without frames."""
+        self.handled = 0
+        self.busy_seconds = 0.0
+        self.lead = (str(settings.detector.mode), "")
+        """The method that leads, and why."""
+        self.size: tuple[int, ...] | None = None
+        self.ended = False
+        self.error: Exception | None = None
+        self._pipeline = Pipeline(settings)
+        self._stream = stream
+        self._onlookers = onlookers
+        self._report = report
+        self._wake = wake
+        self._orders: deque[Callable[[], None]] = deque()
+        self._stopping = False
+        self._thread: threading.Thread
+
+    def start(self, *, wait_for_camera: bool, on_ready: Callable[[], None]) -> None:
+        self._thread = threading.Thread(
+            target=self._run, args=(wait_for_camera, on_ready), name="frames", daemon=True
+        )
+        self._thread.start()
+
+    def configure(self, settings: Settings) -> None:
+        self._orders.append(partial(self._configure, settings))
+
+    def relearn(self) -> None:
+        self._orders.append(self._pipeline.relearn)
+
+    def pause(self, paused: bool) -> None:
+        if paused != self.paused:
+            self.paused = paused
+            self._orders.append(partial(self._finish, "paused") if paused else self._pipeline.relearn)
+
+    def stop(self, timeout: float) -> None:
+        self._stopping = True
+        self._thread.join(timeout)
+
+    def _run(self, wait_for_camera: bool, on_ready: Callable[[], None]) -> None:
+        try:
+            self.feed.start(patient=wait_for_camera)
+            self._turn()  # so that the first status can tell the size and the method
+            on_ready()
+            while not self._stopping:
+                self._turn()
+        except RecordingEndedError:
+            pass
+        except Exception as error:
+            self.error = error
+        finally:
+            self._finish("stopped")
+            self.ended = True
+            self._wake()
+            self.feed.close()
+
+    def _turn(self) -> None:
+        while self._orders:
+            self._orders.popleft()()
+        self.turns += 1
+        frame = self.feed.read()
+        if frame is None:
+            return
+        if self.paused:
+            self._onlookers.offer_unprocessed(frame)
+        else:
+            self._handle(frame)
+
+    def _handle(self, frame: Frame) -> None:
+        began = time.perf_counter()
+        observation = self._pipeline.process(frame)
+        if observation.events:
+            self._report(observation.events)
+        self._stream.offer(frame, observation)
+        self._onlookers.offer(frame, observation)
+        result = observation.result
+        self.lead, self.size = (result.mode, result.reason), result.mask.shape
+        self.handled += 1
+        self.busy_seconds += time.perf_counter() - began
+
+    def _configure(self, settings: Settings) -> None:
+        self._pipeline.configure(settings)
+        self._onlookers.configure(settings)
+        self.feed.configure(settings.camera)
+
+    def _finish(self, reason: str) -> None:
+        self._stream.end()
+        if events := self._pipeline.finish(reason):
+            self._report(events)

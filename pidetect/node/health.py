@@ -1,0 +1,167 @@
+"""How the daemon is doing: its rates, its problems, and the `status` that tells of them."""
+
+import logging
+import time
+from collections import deque
+from pathlib import Path
+from typing import NamedTuple
+
+from pidetect.mqtt.messages import MAX_TEXT, Status, V
+from pidetect.node.frames import FrameLoop
+from pidetect.node.onlookers import Onlookers
+from pidetect.node.uplink import Uplink
+from pidetect.settings.schema import Settings
+from pidetect.version import VERSION
+
+log = logging.getLogger(__name__)
+
+RATE_SECONDS = 5.0
+OVERLOAD_STARTS, OVERLOAD_ENDS = 0.5, 0.2
+"""Shares of frames skipped, or of messages dropped."""
+THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
+OVERLOADS = {
+    "speed": "frames come faster than they are handled, and are skipped: lower camera.fps or the size",
+    "link": "foreground messages are dropped, as the link to the broker is too slow for them",
+}
+
+
+class _Counts(NamedTuple):
+    seconds: float
+    handled: float
+    busy_seconds: float
+    skipped: float
+    unsent: float
+
+
+class Health:
+    """`status` may be called from any thread."""
+
+    def __init__(
+        self, settings: Settings, run: str, frames: FrameLoop, uplink: Uplink, onlookers: Onlookers
+    ) -> None:
+        self.settings = settings
+        self.stopped = False
+        self._run = run
+        self._frames = frames
+        self._uplink = uplink
+        self._onlookers = onlookers
+        self._started = time.monotonic()
+        self._history: deque[_Counts] = deque()
+        self._recent = _Counts(0, 0, 0, 0, 0)
+        self._logged: dict[str, str] = {}
+        self._news: object = None
+
+    @property
+    def summary(self) -> str:
+        """One line, for `systemctl status`."""
+        problems = self._problems()
+        doing = f"{self._word(problems)}, {self._frames.lead[0]} at {self._fps():.0f} fps"
+        return "; ".join([f"{self.settings.name}: {doing}", *problems.values()])
+
+    def tend(self, now: float) -> None:
+        self._measure(now)
+        problems = self._problems()
+        self._log_changes(problems)
+        problems.pop("broker", None)  # a new connection starts with a status of its own
+        news = (
+            problems,
+            self._frames.paused,
+            self._frames.lead,
+            self._frames.size,
+            self._uplink.outbox.dropped,
+        )
+        if news != self._news:
+            self._news = news
+            self._uplink.presence.status_changed()
+
+    def status(self) -> Status:
+        frames, uplink, recent, problems = self._frames, self._uplink, self._recent, self._problems()
+        mode, reason = frames.lead
+        height, width = frames.size or (None, None)
+        return Status(
+            v=V,
+            camera=self.settings.name,
+            time=round(time.time(), 3),
+            health=self._word(problems),
+            problems=tuple(problems.values()),
+            mode=mode,
+            reason=reason,
+            fps=round(self._fps(), 1),
+            frame_ms=round(1000 * recent.busy_seconds / max(recent.handled, 1), 2),
+            frames=frames.handled,
+            dropped=frames.feed.skipped,
+            dropped_messages=uplink.stream.dropped,
+            queued_events=len(uplink.outbox),
+            dropped_events=uplink.outbox.dropped,
+            temperature=_temperature(),
+            version=VERSION,
+            run=self._run,
+            uptime=round(time.monotonic() - self._started, 1),
+            width=width,
+            height=height,
+            zones=self.settings.scene.zones,
+            ignore=self.settings.scene.ignore,
+            remote=self.settings.remote.allowed,
+        )
+
+    def _word(self, problems: dict[str, str]) -> str:
+        if self.stopped:
+            return "stopped"
+        if "camera" in problems:
+            return "stalled"
+        if self._frames.paused:
+            return "paused"
+        return "degraded" if problems else "ok"
+
+    def _fps(self) -> float:
+        recent = self._recent
+        return recent.handled / recent.seconds if recent.seconds else 0.0
+
+    def _measure(self, now: float) -> None:
+        frames = self._frames
+        counts = _Counts(
+            now, frames.handled, frames.busy_seconds, frames.feed.skipped, self._uplink.stream.held_back
+        )
+        self._history.append(counts)
+        while len(self._history) > 1 and now - self._history[1].seconds >= RATE_SECONDS:
+            self._history.popleft()
+        self._recent = _Counts(*(new - old for new, old in zip(counts, self._history[0], strict=True)))
+
+    def _problems(self) -> dict[str, str]:
+        uplink, recent = self._uplink, self._recent
+        found = {
+            "camera": None if self._frames.ended else self._frames.feed.problem,
+            "broker": uplink.link.problem,
+            "acl": uplink.courier.problem or uplink.presence.denial,
+            "name": uplink.presence.clash,
+            "outbox": uplink.outbox.problem,
+            "clips": self._onlookers.clips.problem,
+            "control": self._onlookers.control_problem,
+            "speed": self._overload("speed", recent.skipped, recent.skipped + recent.handled),
+            "link": self._overload("link", recent.unsent, recent.handled),
+        }
+        return {kind: _as_text(text) for kind, text in found.items() if text}
+
+    def _overload(self, kind: str, lost: float, total: float) -> str | None:
+        share = OVERLOAD_ENDS if kind in self._logged else OVERLOAD_STARTS
+        return OVERLOADS[kind] if self._recent.seconds >= RATE_SECONDS and lost > share * total else None
+
+    def _log_changes(self, problems: dict[str, str]) -> None:
+        for kind, text in problems.items():
+            if self._logged.get(kind) != text:
+                log.warning("%s", text, extra={"PIDETECT_PROBLEM": kind})
+        for kind in self._logged.keys() - problems.keys():
+            log.info("The %s problem is over", kind, extra={"PIDETECT_PROBLEM": kind})
+        self._logged = dict(problems)
+
+
+def _as_text(problem: str) -> str:
+    """A path may hold bytes that are not UTF-8, which JSON cannot carry."""
+    return problem.encode(errors="replace").decode()[:MAX_TEXT]
+
+
+def _temperature() -> float | None:
+    try:
+        return round(int(THERMOMETER.read_text()) / 1000, 1)
+    except (OSError, ValueError):
+        return None

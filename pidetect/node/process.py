@@ -1,0 +1,56 @@
+"""The daemon as a process: its signals, its successive runs, and its exit."""
+
+import atexit
+import os
+import signal
+import threading
+
+from pidetect.mqtt.client import check_login
+from pidetect.node.daemon import Daemon
+from pidetect.node.inbox import Inbox
+from pidetect.node.logs import start_logging
+from pidetect.node.service import Service
+from pidetect.settings.load import Sources
+from pidetect.settings.schema import Settings
+
+
+class Process:
+    def __init__(self, sources: Sources) -> None:
+        self._sources = sources
+        self._inbox = Inbox()
+        self._service = Service()
+        self._daemon: Daemon
+
+    def run(self) -> None:
+        """Until a signal, or a recording's end. A new name, prefix or state folder starts a new run."""
+        self._catch_signals()
+        settings = self._sources.load()
+        check_login(settings.mqtt)
+        status = 1
+        try:
+            # By hand, a missing camera is best said at once. As a service, it is best said in `status`.
+            successor = self._run_daemon(settings, wait_for_camera=self._service.is_supervised)
+            while successor:
+                successor = self._run_daemon(successor, wait_for_camera=True)
+            status = 0
+        finally:
+            _abandon_stuck_threads(status)
+
+    def _run_daemon(self, settings: Settings, *, wait_for_camera: bool) -> Settings | None:
+        start_logging(settings.name)
+        self._daemon = Daemon(self._sources, settings, self._inbox, self._service)
+        self._daemon.run(wait_for_camera=wait_for_camera)
+        return self._daemon.successor
+
+    def _catch_signals(self) -> None:
+        # The kernel may hand a signal to any thread, and the main one has to wake all the same.
+        signal.set_wakeup_fd(self._inbox.bell, warn_on_full_buffer=False)
+        for number in (signal.SIGTERM, signal.SIGINT):
+            signal.signal(number, lambda *_: self._inbox.post(lambda: self._daemon.stop()))
+        signal.signal(signal.SIGHUP, lambda *_: self._inbox.post(lambda: self._daemon.reload()))
+
+
+def _abandon_stuck_threads(status: int) -> None:
+    """picamera2 closes its camera at exit, and would hang there just as the frame loop did."""
+    if any(thread.name in ("frames", "capture") for thread in threading.enumerate()):
+        atexit.register(os._exit, status)
