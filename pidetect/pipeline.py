@@ -25,7 +25,7 @@ def detect(detector: Detector, frame: Frame) -> Result:
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._shapes: list[tuple[int, ...]] = [NO_PICTURE_YET]
+        self._shape: tuple[int, ...] = NO_PICTURE_YET
         self._detector = Detector(**asdict(settings.detector))
         self._upheaval = Upheaval()
         self._scene = Scene(settings.scene, settings.detector.still_seconds, NO_PICTURE_YET)
@@ -35,9 +35,10 @@ class Pipeline:
 
     def segment(self, frame: Frame) -> Result:
         """The first half of `process`: the foreground, outside the ignored areas."""
-        shapes = [plane.shape for plane in frame.planes]
-        if shapes != self._shapes:
-            self._start_with(shapes)
+        if frame.planes[0].shape[:2] != self._shape:  # The first frame, or a camera with new settings.
+            self._shape = frame.planes[0].shape[:2]
+            self.relearn()
+            self.configure(self._settings)
         result = detect(self._detector, frame)
         self._scene.areas.clear_ignored(result)
         if self._settings.detector.mode != "auto":
@@ -49,10 +50,12 @@ class Pipeline:
     def configure(self, settings: Settings) -> None:
         """Apply new settings between frames, keeping whatever they do not affect."""
         self._detector.configure(settings.detector)
-        if settings.detector != self._settings.detector:
-            self._upheaval = Upheaval()  # The model may be new, which is no scene change.
+        if settings.detector.mode != self._settings.detector.mode:
+            self.relearn()
+        elif settings.detector != self._settings.detector:
+            self._upheaval = Upheaval()  # Another threshold changes the keypoints, but not the scene.
         self._settings = settings
-        self._scene.configure(settings.scene, settings.detector.still_seconds, self._shapes[0][:2])
+        self._scene.configure(settings.scene, settings.detector.still_seconds, self._shape)
 
     def relearn(self) -> None:
         """Learn the background afresh. Open episodes end in the usual way, unless motion goes on."""
@@ -63,10 +66,3 @@ class Pipeline:
     def finish(self, reason: str) -> list[SceneEvent]:
         """End the open episodes, because frames stop coming. `process` may be called again later."""
         return self._scene.finish(reason)
-
-    def _start_with(self, shapes: list[tuple[int, ...]]) -> None:
-        """For the first frame, or the first from a camera that was reopened with other settings."""
-        self._shapes = shapes
-        self._detector = Detector(**asdict(self._settings.detector))
-        self.relearn()
-        self.configure(self._settings)

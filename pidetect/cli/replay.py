@@ -62,7 +62,7 @@ def _refuse_to_overwrite(source: Path, *outputs: Path | None) -> None:
 
 def _describe(event: SceneEvent) -> str:
     minutes, seconds = divmod(round(event.time, 1), 60)
-    what = "scene change" if event.type == "scene_change" else event.type
+    what = event.type.replace("_", " ")
     if event.zone:
         what += f" in {printable(event.zone)}"
     if event.type == "end":

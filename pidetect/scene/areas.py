@@ -48,8 +48,8 @@ class Areas:
         if settings.ignore:
             ignored = ignored_pixels(settings.ignore, height, width)
             self._kept = (~ignored).view(np.uint8) * np.uint8(255)
-            _, top, _, bottom = _bounds(ignored)
-            self._ignored_rows = slice(top, bottom)
+            touched = ignored.any(axis=1)
+            self._ignored_rows = slice(touched.argmax(), height - touched[::-1].argmax())
 
     def clear_ignored(self, result: Result) -> None:
         """Take the foreground out of the ignored areas, in place."""
@@ -67,39 +67,24 @@ class Areas:
         if not self._zones:
             return ()
         step = self._step
-        left, top, right, bottom = (
-            -(-box[0] // step),
-            -(-box[1] // step),
-            -(-box[2] // step),
-            -(-box[3] // step),
-        )
-        near = [zone for zone in self._zones if zone.may_hold(left, top, right, bottom)]
-        if not near:
-            return ()
-        shape = mask[top * step : box[3] : step, left * step : box[2] : step]
-        size = np.count_nonzero(shape)
-        return tuple(
-            zone.name
-            for zone in near
-            if np.count_nonzero(shape & zone.pixels[top:bottom, left:right])
-            > ZONE_SHARE * min(size, zone.size)
-        )
+        on_grid = (-(-box[0] // step), -(-box[1] // step), -(-box[2] // step), -(-box[3] // step))
+        shape = mask[on_grid[1] * step : box[3] : step, on_grid[0] * step : box[2] : step]
+        return tuple([zone.name for zone in self._zones if zone.holds(on_grid, shape)])
 
 
 class _Zone:
-    def __init__(self, name: str, pixels: Flags) -> None:
+    def __init__(self, name: str, points: Flags) -> None:
         self.name = name
-        self.pixels = pixels.view(np.uint8)
-        self.size = int(np.count_nonzero(pixels))
-        self._bounds = _bounds(pixels)
+        self._points = points.view(np.uint8)
+        self._size = int(np.count_nonzero(points))
+        self._sums = np.pad(points, ((1, 0), (1, 0))).cumsum(0, np.int32).cumsum(1, np.int32)
 
-    def may_hold(self, left: int, top: int, right: int, bottom: int) -> bool:
-        bounds = self._bounds
-        return left < bounds[2] and bounds[0] < right and top < bounds[3] and bounds[1] < bottom
-
-
-def _bounds(pixels: Flags) -> Box:
-    columns, rows = np.flatnonzero(pixels.any(axis=0)), np.flatnonzero(pixels.any(axis=1))
-    if not rows.size:
-        return (0, 0, 0, 0)
-    return (int(columns[0]), int(rows[0]), int(columns[-1]) + 1, int(rows[-1]) + 1)
+    def holds(self, box: Box, shape: Mask) -> bool:
+        """`shape` is the foreground on the grid's points within `box`."""
+        left, top, right, bottom = box
+        up_to = self._sums.item
+        shared = up_to(bottom, right) - up_to(bottom, left) - up_to(top, right) + up_to(top, left)
+        if shared in (0, shape.size):  # Most boxes are wholly outside or inside.
+            return bool(shared)
+        within = int(np.count_nonzero(shape & self._points[top:bottom, left:right]))
+        return within > ZONE_SHARE * min(int(np.count_nonzero(shape)), self._size)

@@ -6,7 +6,7 @@ import numpy as np
 
 from pidetect.arrays import Mask
 from pidetect.kernels import native
-from pidetect.scene.boxes import Box, gap, length, union
+from pidetect.scene.boxes import Box, extent, gap, length, union
 
 MAX_BLOBS = 24
 """Only the largest are kept, which bounds the work on a mask full of noise."""
@@ -14,6 +14,9 @@ PIECE_SHARE = 0.25
 """The smallest patch that is looked at, as a share of the smallest object."""
 JOINING_GAP = 0.12
 """A patch this near to a larger one, as a share of that one's length, is a piece of it."""
+JOINING_SLACK = 1.3
+JOINING_FILL = 0.3
+"""If it swells that one's box by more than this factor, it must fill this much of the rest."""
 STREAK_SLENDERNESS = 9
 STREAK_THICKNESS = 0.02
 """A streak is so many times longer than thick, and thinner than this share of the picture's longer side."""
@@ -51,13 +54,19 @@ def bodies(blobs: list[Blob], longer_side: int) -> list[Blob]:
         if thickness * STREAK_SLENDERNESS < long and thickness < STREAK_THICKNESS * longer_side:
             continue
         for place, (core, reach) in enumerate(cores):
-            if gap(core, blob.box) <= reach:
+            if gap(core, blob.box) <= reach and _fills_out(joined[place], blob):
                 joined[place] = together(joined[place], blob)
                 break
         else:
             cores.append((blob.box, JOINING_GAP * long))
             joined.append(blob)
     return joined
+
+
+def _fills_out(body: Blob, piece: Blob) -> bool:
+    return piece.area >= JOINING_FILL * (
+        extent(union(body.box, piece.box)) - JOINING_SLACK * extent(body.box)
+    )
 
 
 def together(a: Blob, b: Blob) -> Blob:

@@ -24,7 +24,21 @@ def extent(box: Box) -> int:
 def overlap(a: Box, b: Box) -> int:
     if a[0] >= b[2] or b[0] >= a[2] or a[1] >= b[3] or b[1] >= a[3]:
         return 0
-    return (min(a[2], b[2]) - max(a[0], b[0])) * (min(a[3], b[3]) - max(a[1], b[1]))
+    # Calls to `min` and `max` would take three times as long.
+    width = (a[2] if a[2] < b[2] else b[2]) - (a[0] if a[0] > b[0] else b[0])
+    return width * ((a[3] if a[3] < b[3] else b[3]) - (a[1] if a[1] > b[1] else b[1]))
+
+
+def likeness(a: Box, b: Box) -> float:
+    """Intersection over union."""
+    shared = overlap(a, b)
+    return shared / (extent(a) + extent(b) - shared)
+
+
+def are_alike(a: Box, b: Box, share: float) -> bool:
+    """Whether their widths and heights differ by no more than this share of the length of `b`."""
+    margin = share * length(b)
+    return abs(a[2] - a[0] - b[2] + b[0]) <= margin and abs(a[3] - a[1] - b[3] + b[1]) <= margin
 
 
 def gap(a: Box, b: Box) -> int:

@@ -8,6 +8,7 @@ from pidetect.scene.boxes import Box, centre, length, moved, union
 
 SMOOTHING_SECONDS = 0.2
 JITTER_FRAMES = 8
+SUDDEN_GROWTH = 5
 SAMPLE_SECONDS = 0.06
 """A trail takes at most one sighting in this time, so that it is judged alike at 15 and at 60 fps."""
 MAX_SIGHTINGS = 24
@@ -19,6 +20,20 @@ class Sighting(NamedTuple):
     area: int
 
 
+class Proof:
+    """That a track has moved as an object does, and what it has done since."""
+
+    def __init__(self, clock: float, area: int, place: Box) -> None:
+        self.moved = clock
+        self.area = area
+        self.whole = clock
+        """When it last had a fair part of that area."""
+        self.place = place
+        self.arrived = clock
+        self.rested = clock
+        """When it last kept to one place for a moment."""
+
+
 class Track:
     def __init__(self, number: int, blob: Blob, clock: float) -> None:
         self.id = number
@@ -26,23 +41,23 @@ class Track:
         self.shown = blob.box
         """The box to report: its own, or that of the blob which it shares with others."""
         self.velocity: complex | None = None
-        self.jitter = 0.0
-        """How far, on average, it turns up from where it was expected."""
+        self.jitter = 0j
+        """How far, on average, it turns up from where it was expected, across and down."""
         self._updates = 0
         self.seen = clock
-        self.split = -inf
-        """When it last broke into pieces."""
+        self.split = Sighting(-inf, *blob)
+        """When it last broke into pieces, and what it was just before."""
         self.hidden_since: float | None = None
         """Since when it has shared a blob with another object."""
         self.trail = [Sighting(clock, *blob)]
         """Where it has been since it last proved that it moves."""
         self.zones_passed: dict[str, float] = {}
         """When it was last in each zone, until it is confirmed."""
-        self.confirmed = False
-        self.proved = clock
-        self.proved_area = 0
-        self.solid = clock
-        """When it last had a fair part of `proved_area`."""
+        self.proof: Proof | None = None
+
+    @property
+    def confirmed(self) -> bool:
+        return self.proof is not None
 
     def expected(self, clock: float) -> Box:
         return moved(self.box, self.velocity * (clock - self.seen)) if self.velocity else self.box
@@ -58,10 +73,13 @@ class Track:
         if elapsed > 0:
             measured = (centre(blob.box) - centre(self.box)) / elapsed
             known = measured if self.velocity is None else self.velocity
-            surprise = abs(measured - known) * elapsed
+            error = (measured - known) * elapsed
+            surprise = complex(abs(error.real), abs(error.imag))
             self._updates += 1
             self.jitter += (surprise - self.jitter) / min(self._updates, JITTER_FRAMES)
             self.velocity = known + (measured - known) * elapsed / (elapsed + SMOOTHING_SECONDS)
+        if blob.area > SUDDEN_GROWTH * self.area:
+            self.trail.clear()  # Something else has swallowed it, and has yet to show that it moves.
         self.box = self.shown = blob.box
         self.area = blob.area
         self.seen = clock

@@ -3,8 +3,8 @@
 from itertools import count
 
 from pidetect.scene.blobs import MAX_BLOBS, Blob, together
-from pidetect.scene.boxes import Box, extent, gap, length, overlap, pushed_into
-from pidetect.scene.track import Track
+from pidetect.scene.boxes import Box, are_alike, extent, gap, length, likeness, overlap, pushed_into
+from pidetect.scene.track import Sighting, Track
 
 GAP_SECONDS = 1.0
 UNCONFIRMED_GAP_SECONDS = 0.3
@@ -71,13 +71,10 @@ def _match(
         left, top, right, bottom = box[0] - reach, box[1] - reach, box[2] + reach, box[3] + reach
         for place, (other, area) in enumerate(bodies):
             if other[0] < right and left < other[2] and other[1] < bottom and top < other[3]:
-                if shared := overlap(box, other):
-                    fit = shared / (extent(box) + extent(other) - shared)
-                elif area < LIKE_SIZE * track.area and track.area < LIKE_SIZE * area:
-                    fit = -gap(box, other) / long
-                else:
-                    continue
-                fits.append((-fit - SENIORITY * track.confirmed, track.id, place, track))
+                fit = likeness(box, other)
+                if fit or (area < LIKE_SIZE * track.area and track.area < LIKE_SIZE * area):
+                    misfit = -fit if fit else gap(box, other) / long
+                    fits.append((misfit - SENIORITY * track.confirmed, track.id, place, track))
     fits.sort()
     matched: dict[Track, Blob] = {}
     spare = dict(enumerate(bodies))
@@ -91,10 +88,13 @@ def _rejoin(piece: Blob, matched: dict[Track, Blob], clock: float) -> bool:
     """Give a piece back to the object that it has just broken off, if there is one."""
     for track, body in matched.items():
         if track.confirmed and _mostly_within(piece.box, track.swept(clock, LOOK_AHEAD)):
-            if clock - track.split > SPLIT_SECONDS + GAP_SECONDS:
-                track.split = clock
-            if clock - track.split <= SPLIT_SECONDS:
-                matched[track] = together(body, piece)
+            if clock - track.split.clock > SPLIT_SECONDS + GAP_SECONDS:
+                track.split = Sighting(clock, track.box, track.area)
+            whole = together(body, piece)
+            if clock - track.split.clock <= SPLIT_SECONDS and are_alike(
+                whole.box, track.split.box, LOOK_AHEAD
+            ):
+                matched[track] = whole
                 return True
     return False
 

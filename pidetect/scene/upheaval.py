@@ -11,6 +11,8 @@ MOST = 0.6
 VANISHED = 0.1
 """It is in doubt too with less than this share of the usual number of keypoints, as under a cover."""
 ENOUGH_KEYPOINTS = 50
+ALL_OVER = 0.03
+"""The least product of the deviations in x and y, as shares of the sides. An even scatter has 1/12."""
 USUAL_SECONDS = 2.0
 DOUBT_SECONDS = 0.6
 """Doubt that lasts this long is a scene change."""
@@ -49,8 +51,11 @@ class Upheaval:
         sample = result.mask[::SAMPLE_STEP, ::SAMPLE_STEP]
         if np.count_nonzero(sample) > MOST * sample.size:
             return True
-        if self._usual_keypoints < ENOUGH_KEYPOINTS:  # On a plain wall, every keypoint is the visitor's.
+        count = len(result.keypoints)
+        if self._usual_keypoints >= ENOUGH_KEYPOINTS and count < VANISHED * self._usual_keypoints:
+            return True
+        if count < ENOUGH_KEYPOINTS or np.count_nonzero(result.foreground) <= MOST * count:
             return False
-        count, foreground = len(result.keypoints), int(np.count_nonzero(result.foreground))
-        is_replaced = foreground > MOST * count and count - foreground < (1 - MOST) * self._usual_keypoints
-        return is_replaced or count < VANISHED * self._usual_keypoints
+        # On a plain wall most keypoints are a visitor's, but they keep together.
+        spread = result.keypoints[result.foreground].std(axis=0) / result.mask.shape[::-1]
+        return bool(spread.prod() > ALL_OVER)
