@@ -1,10 +1,14 @@
 """The `[coordinator]` section."""
 
+from pathlib import Path
 from typing import Annotated
 
 from msgspec import Meta
 
 from pidetect.settings.section import Name, Secret, Section
+
+MAX_CAMERAS = 1000
+"""For one coordinator."""
 
 
 class CoordinatorSettings(Section):
@@ -19,14 +23,14 @@ class CoordinatorSettings(Section):
     password: Annotated[
         Secret | None, Meta(description="The password for the page and the API, with any user name.")
     ] = None
-    password_file: Annotated[str | None, Meta(description="A file that holds that password.")] = None
+    password_file: Annotated[Path | None, Meta(description="A file that holds that password.")] = None
     allowed_hosts: Annotated[
         tuple[str, ...],
         Meta(description="Names by which browsers reach the page, besides this machine's name and address."),
     ] = ()
     cameras: Annotated[
         tuple[Name, ...],
-        Meta(max_length=1500, description="The cameras to follow. If empty, all under `mqtt.prefix`."),
+        Meta(max_length=MAX_CAMERAS, description="The cameras to follow. If empty, all under `mqtt.prefix`."),
     ] = ()
     retention_days: Annotated[
         float, Meta(gt=0, le=36500, description="How long events and objects are kept, from their arrival.")

@@ -1,0 +1,110 @@
+"""What the coordinator knows of one camera."""
+
+import math
+import time
+from collections.abc import Sequence
+
+import msgspec
+
+from pidetect.coordinator.holes import Hole
+from pidetect.mqtt.messages import Foreground, Status, encode
+from pidetect.settings.scene import MAX_POLYGONS
+
+RATE_SECONDS = 3.0
+"""Rates are averages that forget with this time constant."""
+MAX_OUTLINE_BYTES = 32 * 1024
+"""About 2,000 corners. Of zones with more, a full list of cameras could fill the memory."""
+MAX_UNWATCHED_FRAME_BYTES = 32 * 1024
+
+_OUTLINES = ("zones", "ignore")
+_REPORTED = [name for name in Status.__struct_fields__ if name not in ("v", "camera", *_OUTLINES)]
+
+
+class Rate:
+    """An amount a second."""
+
+    def __init__(self) -> None:
+        self._value = self._updated = 0.0
+
+    def at(self, now: float) -> float:
+        return self._value * math.exp((self._updated - now) / RATE_SECONDS)
+
+    def add(self, amount: float, now: float) -> None:
+        self._value, self._updated = self.at(now) + amount / RATE_SECONDS, now
+
+
+class Camera:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.frame: bytes | None = None
+        """The latest `foreground` message, with its mask still encoded."""
+        self._availability = "unknown"
+        self._reported: dict[str, object] = dict.fromkeys(_REPORTED) | {"problems": (), "remote": ()}
+        self._outlines: dict[str, object] = {"zones": {}, "ignore": ()}
+        self._moving: set[str | None] = set()
+        self._last_heard: float | None = None
+        self._skew: float | None = None
+        self._messages, self._bytes = Rate(), Rate()
+        self._position: tuple[object, int] | None = None
+        self._lost = 0
+
+    def note_traffic(self, size: int) -> None:
+        now = time.monotonic()
+        self._messages.add(1, now)
+        self._bytes.add(size, now)
+        self._last_heard = now
+
+    def set_online(self, online: bool) -> None:
+        self._availability = "online" if online else "offline"
+        if not online:
+            self.frame = None
+
+    def set_motion(self, zone: str | None, moving: bool) -> None:
+        if not moving:
+            self._moving.discard(zone)
+        elif zone is None or len(self._moving) <= MAX_POLYGONS:
+            self._moving.add(zone)
+
+    def set_status(self, status: Status, retained: bool) -> None:
+        self._reported = {name: getattr(status, name) for name in _REPORTED}
+        outlines = {name: encode(getattr(status, name)) for name in _OUTLINES}
+        fit = sum(map(len, outlines.values())) <= MAX_OUTLINE_BYTES
+        self._outlines = {name: msgspec.Raw(json) if fit else None for name, json in outlines.items()}
+        # A retained status is of any age, and so says nothing about the clock.
+        if not retained:
+            self._note_sign_of_life(status.time)
+
+    def set_foreground(self, foreground: Foreground, watched: bool) -> None:
+        if self._position and self._position[0] == foreground.run:
+            self._lost += max(0, foreground.seq - self._position[1] - 1)
+        else:
+            self._lost = 0
+        self._position = foreground.run, foreground.seq
+        self._note_sign_of_life(foreground.time)
+        frame = encode(foreground)
+        self.frame = frame if watched or len(frame) <= MAX_UNWATCHED_FRAME_BYTES else None
+
+    def summary(self, holes: Sequence[Hole]) -> dict[str, object]:
+        """Its entry in `GET /api/cameras`."""
+        now = time.monotonic()
+        moving = set() if self._availability == "offline" else self._moving
+        return {
+            "camera": self.name,
+            "availability": self._availability,
+            **self._reported,
+            **self._outlines,
+            "motion": None in moving,
+            "zones_in_motion": sorted(zone for zone in moving if zone is not None),
+            "silence": None if self._last_heard is None else round(now - self._last_heard, 1),
+            "clock_skew": self._skew,
+            "messages_per_second": round(self._messages.at(now), 1),
+            "bytes_per_second": round(self._bytes.at(now)),
+            "lost_messages": self._lost,
+            "missing_events": sum(last - first + 1 for first, last in holes),
+            "event_holes": holes,
+        }
+
+    def _note_sign_of_life(self, camera_time: float) -> None:
+        self._skew = round(camera_time - time.time(), 3)
+        if self._availability == "unknown":
+            self._availability = "online"

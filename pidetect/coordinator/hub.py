@@ -1,0 +1,69 @@
+"""The coordinator's parts, put together. The web server reads them through this."""
+
+from contextlib import ExitStack, closing
+
+from pidetect.coordinator.database import open_for_reading
+from pidetect.coordinator.fleet import Fleet
+from pidetect.coordinator.history import History
+from pidetect.coordinator.holes import holes_of
+from pidetect.coordinator.live import Live
+from pidetect.coordinator.recognition.recogniser import Recogniser
+from pidetect.coordinator.recorder import Recorder
+from pidetect.coordinator.session import sole_use_of
+from pidetect.coordinator.tally import Tally
+from pidetect.settings.schema import Settings
+from pidetect.version import VERSION
+
+HISTORY_FILE = "history.sqlite3"
+GALLERY_FILE = "gallery.sqlite3"
+FIRST_ATTEMPT_SECONDS = 2.0
+
+
+class Hub:
+    """Subscribed on return if the broker is there, so whatever is published from then on is seen."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.history_path = settings.state_dir / HISTORY_FILE
+        self.fleet = Fleet()
+        self._tally = Tally()
+        self._retention_days = days = settings.coordinator.retention_days
+        with ExitStack() as parts:
+            parts.enter_context(sole_use_of(settings.state_dir))
+            history = parts.enter_context(closing(History(self.history_path, days)))
+            self.recogniser = parts.enter_context(
+                closing(Recogniser(settings.state_dir / GALLERY_FILE, days))
+            )
+            self._recorder = parts.enter_context(
+                closing(Recorder(settings, history, self.fleet, self._tally))
+            )
+            self._live = Live(settings, self.fleet, self.recogniser, self._tally)
+            parts.callback(self._live.listener.close)
+            self._live.listener.open(FIRST_ATTEMPT_SECONDS)
+            self._recorder.listener.open(FIRST_ATTEMPT_SECONDS)
+            self._parts = parts.pop_all()
+        self.remote = self._live.remote
+
+    def close(self) -> None:
+        self._parts.close()
+
+    def cameras(self) -> list[dict[str, object]]:
+        with closing(open_for_reading(self.history_path)) as database:
+            return self.fleet.summaries(holes_of(database, self.fleet.names()))
+
+    def problems(self) -> list[str]:
+        broker = self._recorder.listener.problem or self._live.listener.problem
+        return [problem for problem in (broker, self._recorder.problem) if problem]
+
+    def health(self) -> dict[str, object]:
+        return {
+            "version": VERSION,
+            "problems": self.problems(),
+            "retention_days": self._retention_days,
+            "received": self._tally.received,
+            "rejected": self._tally.rejected,
+            "last_rejection": self._tally.last_rejection,
+            "stored_events": self._recorder.stored,
+            "duplicate_events": self._recorder.duplicates,
+            "dropped_names": self.fleet.dropped_names,
+            "dropped_views": self.recogniser.dropped,
+        }

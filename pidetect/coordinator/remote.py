@@ -1,0 +1,56 @@
+"""Sends a camera a request, and waits for its response."""
+
+import asyncio
+import secrets
+from concurrent.futures import Future, InvalidStateError
+from contextlib import suppress
+
+import msgspec
+
+from pidetect.errors import PidetectError
+from pidetect.mqtt.listener import Listener
+from pidetect.mqtt.messages import MAX_BYTES, Request, Response, encode
+from pidetect.mqtt.topics import Topics
+
+PATIENCE_SECONDS = 10.0
+
+
+class RefusedError(PidetectError):
+    """The request was not carried out."""
+
+
+class NoAnswerError(PidetectError):
+    """The request could not be sent, or nothing came back."""
+
+
+class Remote:
+    def __init__(self, listener: Listener, prefix: str) -> None:
+        self._listener = listener
+        self._prefix = prefix
+        self._waiting: dict[tuple[str, object], Future[Response]] = {}
+
+    async def ask(self, camera: str, request: Request) -> Response:
+        # paho would queue the request, and the camera would obey it long after we reported a failure.
+        if problem := self._listener.problem:
+            raise NoAnswerError(problem)
+        request = msgspec.structs.replace(request, id=secrets.token_hex(8))
+        payload = encode(request)
+        if len(payload) > MAX_BYTES[Request]:
+            raise RefusedError(f"a camera takes requests of up to {MAX_BYTES[Request]} bytes")
+
+        answer = self._waiting[camera, request.id] = Future()
+        try:
+            self._listener.client.publish(Topics(self._prefix, camera).request, payload, qos=1)
+            response = await asyncio.wait_for(asyncio.wrap_future(answer), PATIENCE_SECONDS)
+        except TimeoutError:
+            raise NoAnswerError(f"{camera} did not answer: check its [remote] and the broker's ACL") from None
+        finally:
+            del self._waiting[camera, request.id]
+        if not response.ok:
+            raise RefusedError(f"{camera} refused: {response.error}")
+        return response
+
+    def answer(self, response: Response) -> None:
+        if waiting := self._waiting.get((response.camera, response.id)):
+            with suppress(InvalidStateError):  # It came twice, or just too late.
+                waiting.set_result(response)

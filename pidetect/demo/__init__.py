@@ -1,0 +1,1 @@
+"""`pidetect demo`: the whole product on loopback, with mock cameras."""

@@ -1,0 +1,23 @@
+import pytest
+
+from tests.support.broker import Listener, Mosquitto
+from tests.support.coordinator import Coordinator
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture
+def client(broker):
+    """Plays the cameras."""
+    with Listener(broker, "+/+/request") as connected:
+        yield connected
+
+
+@pytest.fixture
+def coordinator(broker, tmp_path):
+    with Coordinator(broker, tmp_path) as running:
+        yield running

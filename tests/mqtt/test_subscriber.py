@@ -1,0 +1,107 @@
+import json
+import threading
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from hypothesis.extra.numpy import array_shapes, arrays
+from pycocotools import mask as coco
+
+import pidetect
+from pidetect.errors import SettingsError
+from pidetect.mqtt.subscriber import MAX_WAITING, unpack
+from pidetect.mqtt.topics import Address
+from tests.support.broker import DEADLINE, Listener, Mosquitto, free_port, wait_until
+from tests.support.coordinator import foreground
+
+TOPIC = "pidetect/porch/foreground"
+masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=40))
+
+
+@pytest.fixture
+def broker(tmp_path):
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
+def unpacked(message):
+    return unpack(Address("porch", "foreground"), json.dumps(message).encode())
+
+
+def test_it_yields_arrays_and_skips_what_is_malformed(broker):
+    with (
+        Listener(broker) as camera,
+        pidetect.subscribe(broker.host, broker.port, timeout=DEADLINE) as messages,
+    ):
+        camera.publish(TOPIC, "{")
+        camera.publish(TOPIC, foreground() | {"mask": {"size": [48, 64], "counts": "~~ü"}})
+        camera.publish(TOPIC, foreground(7, objects=[{"id": 3, "box": [20, 10, 20, 20], "zones": ["path"]}]))
+        camera.publish(TOPIC, foreground(8, mask=np.zeros((48, 64)), keypoints=[]))
+        full, empty = next(messages), next(messages)
+    assert (full.camera, full.seq, messages.rejected) == ("porch", 7, 2)
+    assert full.keypoints.tolist() == [[21, 12], [38, 28]]
+    assert (full.mask.shape, full.mask[10:30, 20:40].min(), full.mask.sum()) == ((48, 64), 255, 400 * 255)
+    assert (full.objects[0].box, full.objects[0].zones) == ((20, 10, 20, 20), ("path",))
+    assert (empty.keypoints.shape, empty.mask.any()) == ((0, 2), False)
+
+
+def test_it_follows_one_camera_under_a_prefix_through_a_restart(broker):
+    with pidetect.subscribe(
+        broker.host, broker.port, camera="shed", prefix="farm", timeout=DEADLINE
+    ) as messages:
+        broker.restart()
+        with Listener(broker) as camera:
+            for name in ("porch", "shed"):
+                camera.publish(f"farm/{name}/foreground", foreground(camera=name), retain=True)
+        assert next(messages).camera == "shed"
+
+
+def test_a_slow_loop_loses_the_oldest(broker):
+    last = MAX_WAITING + 99
+    with Listener(broker, "none") as camera, pidetect.subscribe(broker.host, broker.port) as messages:
+        for seq in range(last + 1):
+            camera.publish(TOPIC, foreground(seq))
+        waiting = messages._inbox._waiting
+        wait_until(lambda: waiting and json.loads(waiting[-1][1])["seq"] == last)
+        assert [next(messages).seq for _ in range(MAX_WAITING)] == list(range(100, last + 1))
+
+
+def test_the_loop_ends_on_a_time_out_or_close_and_then_disconnects(broker):
+    assert list(pidetect.subscribe(broker.host, broker.port, timeout=0.05)) == []
+    endless = pidetect.subscribe(broker.host, broker.port)
+    threading.Timer(0.05, endless.close).start()
+    assert list(endless) == []
+    wait_until(lambda: broker.log.count(" disconnected.") == 2)
+
+
+def test_it_says_why_it_cannot_start(tmp_path):
+    with pytest.raises(ConnectionError, match="not listening"):
+        pidetect.subscribe("127.0.0.1", free_port())
+    with Mosquitto(tmp_path, users={"me": "secret"}) as broker:
+        with pytest.raises(ConnectionError, match="refused the login"):
+            pidetect.subscribe(broker.host, broker.port, username="me", password="wrong")
+        with pytest.raises(SettingsError, match="username"):
+            pidetect.subscribe(broker.host, broker.port, user_name="me")
+        pidetect.subscribe(broker.host, broker.port, username="me", password="secret").close()
+
+
+@given(masks)
+def test_it_reads_any_mask_that_pycocotools_writes(mask):
+    assert np.array_equal(unpacked(foreground(mask=mask)).mask, mask * 255)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning:pycocotools")
+@settings(max_examples=600)
+@given(masks, st.data())
+def test_damaged_counts_are_refused_or_read_as_pycocotools_reads_them(mask, data):
+    message = foreground(mask=mask)
+    counts = message["mask"]["counts"]
+    start = data.draw(st.integers(0, len(counts)))
+    noise = data.draw(st.text(st.characters(min_codepoint=48, max_codepoint=111), max_size=16) | st.text())
+    message["mask"]["counts"] = counts[:start] + noise + counts[start + data.draw(st.integers(0, 3)) :]
+    try:
+        decoded = unpacked(message).mask
+    except ValueError:
+        return
+    assert np.array_equal(decoded, coco.decode(message["mask"]) * 255)
