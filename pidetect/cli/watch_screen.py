@@ -24,6 +24,8 @@ CLEAR_REST_OF_LINE = "\x1b[K"
 
 UNSEEN_CHANGE = 6
 """Sensor noise moves a cell's colour by up to about this many levels."""
+PALETTE_SATURATION = 1.8
+"""The palette has few pale colours, and would turn most of a real scene grey."""
 CUBE_LEVELS = np.array([0, 95, 135, 175, 215, 255])
 CUBE_START, GREYS_START = 16, 232
 GREY_LEVELS = np.arange(8, 239, 10)
@@ -143,9 +145,10 @@ def _true_colours(colours: Image) -> list[str]:
 
 def _palette_colours(colours: Image) -> list[str]:
     """The nearest of xterm's 256: a point in its colour cube, or one of its greys."""
-    levels = colours.astype(int)
+    grey = colours.mean(axis=1, keepdims=True)
+    levels = (grey + (colours - grey) * PALETTE_SATURATION).clip(0, 255)
     in_cube = np.abs(levels[..., None] - CUBE_LEVELS).argmin(axis=-1)
-    in_greys = np.abs(levels.mean(axis=1)[:, None] - GREY_LEVELS).argmin(axis=-1)
+    in_greys = np.abs(grey - GREY_LEVELS).argmin(axis=-1)
     cube_error = ((CUBE_LEVELS[in_cube] - levels) ** 2).sum(axis=1)
     grey_error = ((GREY_LEVELS[in_greys][:, None] - levels) ** 2).sum(axis=1)
     numbers = np.where(cube_error <= grey_error, CUBE_START + in_cube @ (1, 6, 36), GREYS_START + in_greys)

@@ -3,6 +3,7 @@
 import inspect
 import textwrap
 from collections.abc import Iterator
+from pathlib import Path
 from typing import NamedTuple
 
 from pidetect.settings.keys import Key, keys_of
@@ -84,3 +85,10 @@ def _default(key: Key) -> str | None:
 
 def _comment(text: str) -> list[str]:
     return textwrap.wrap(text, COMMENT_WIDTH, initial_indent="# ", subsequent_indent="# ")
+
+
+GENERATED = {"deploy/config.example.toml": example_config, "docs/settings.md": reference_page}
+
+if __name__ == "__main__":
+    for name, make in GENERATED.items():
+        Path(name).write_text(make())

@@ -1,0 +1,81 @@
+# `make demo` and `make test` do their own set-up on Debian. Missing packages are installed with sudo.
+
+PYTHON ?= python3
+VENV ?= .venv
+JOBS ?= 4
+
+BIN := $(VENV)/bin
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+APT := $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300
+
+BUILD_PACKAGES := ca-certificates gcc libc6-dev python3-dev python3-venv
+TEST_PACKAGES := chromium ffmpeg jq libsystemd-dev mosquitto mosquitto-clients opencv-doc openssl \
+	pkg-config shellcheck tmux
+PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard cython_ext/*)
+SCRIPTS := .ci/run $(shell find deploy tests examples -name '*.sh')
+
+# $(call apt_install,PACKAGES) asks for a password only if one of them is missing.
+define apt_install
+@missing=$$(for package in $(1); do \
+	dpkg-query -W -f='$${db:Status-Status}' $$package 2>/dev/null | grep -q ^installed || echo $$package; \
+done); \
+if [ -n "$$missing" ] && command -v apt-get >/dev/null; then \
+	echo "Installing" $$missing; \
+	$(APT) update && $(APT) install --no-install-recommends $$missing >/dev/null; \
+fi
+endef
+
+.PHONY: help demo test lint pytest docs format clean build-packages test-packages
+# Two installs into one venv, or two runs of apt, would trip over each other.
+.NOTPARALLEL:
+
+help: ## List the targets
+	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' $(MAKEFILE_LIST) | expand -t 20
+
+demo: $(VENV)/.demo ## Run mock cameras, a broker and the coordinator
+	$(BIN)/pidetect demo
+
+test: lint pytest ## Run every check
+
+lint: $(VENV)/.test ## Check style, types and the direction of imports
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/cython-lint $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.pxi)
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+
+pytest: $(VENV)/.test picamera2 ## Run the tests; ARGS goes to pytest
+	$(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
+
+docs: $(VENV)/.test ## Make the settings reference and the example config from the schema
+	$(BIN)/python -m pidetect.settings.reference
+
+format: $(VENV)/.test ## Format the Python
+	$(BIN)/ruff check --fix-only
+	$(BIN)/ruff format
+
+clean: ## Remove the venv and all that was built
+	rm -rf .venv build dist *.egg-info .*_cache .hypothesis pidetect/kernels/*.so
+
+build-packages:
+	$(call apt_install,$(BUILD_PACKAGES))
+
+test-packages:
+	$(call apt_install,$(BUILD_PACKAGES) $(TEST_PACKAGES))
+
+$(BIN)/pip: | build-packages
+	$(PYTHON) -m venv $(VENV)
+
+# Each stamp says that the extra of its name is installed, and that the kernels are up to date.
+$(VENV)/.demo: $(PACKAGE_SOURCES) | build-packages $(BIN)/pip
+	@echo "Installing pidetect in $(VENV), and compiling its kernels"
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[demo]'
+	@touch $@
+
+$(VENV)/.test: $(PACKAGE_SOURCES) | test-packages $(BIN)/pip
+	@echo "Installing pidetect and its test tools in $(VENV), and compiling its kernels"
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[test]'
+	@touch $@ $(VENV)/.demo
+
+include tests/rigs/rigs.mk
