@@ -9,6 +9,7 @@ from pidetect.camera.sources import open_recording
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.cli.recordings import progress, settings_for_recordings
+from pidetect.lab.dataset import frames_of
 from pidetect.lab.replay import Summary, replay
 from pidetect.mqtt.messages import Event, encode
 from pidetect.scene.observation import SceneEvent
@@ -38,6 +39,7 @@ def command(sources: Sources, source: str, as_json: bool, overlay: Path | None, 
     It runs unpaced, needs no broker, and gives the same result every time.
     """
     settings = settings_for_recordings(sources, source)
+    source = frames_of(source)
     _refuse_to_overwrite(Path(source).expanduser(), overlay, masks)
     summary = Summary()
     events = []

@@ -66,6 +66,15 @@ def find_videos(root: Path, masks: Path | None = None) -> list[LabelledVideo]:
     return videos
 
 
+def frames_of(source: str) -> str:
+    """A labelled video's folder stands for the frames in it. Any other source stands for itself."""
+    path = Path(source).expanduser()
+    frames = (
+        _first_folder(entries(path), FRAME_FOLDERS) if path.is_dir() and not natural_images(path) else None
+    )
+    return str(frames or source)
+
+
 def find_clips(folder: Path) -> list[Path]:
     """The video files and folders of frames at or under `folder`."""
     return list(_clips(folder, MAX_DEPTH))

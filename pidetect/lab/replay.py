@@ -6,11 +6,15 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import cv2
+
 from pidetect.arrays import Mask
 from pidetect.camera.base import Recording
 from pidetect.camera.frame import Frame
+from pidetect.camera.writer import ClipWriter
 from pidetect.errors import CameraError
 from pidetect.lab.parallel import Tick
+from pidetect.overlay import draw_overlay
 from pidetect.pipeline import Pipeline
 from pidetect.scene.observation import Observation, SceneEvent
 from pidetect.settings.schema import Settings
@@ -49,9 +53,6 @@ def replay(
     pipeline = Pipeline(settings)
     with ExitStack() as stack:
         if overlay:
-            from pidetect.camera.writer import ClipWriter
-            from pidetect.overlay import draw_overlay
-
             writer = stack.enter_context(ClipWriter(overlay, recording.fps))
         if masks:
             masks.mkdir(parents=True, exist_ok=True)
@@ -68,8 +69,6 @@ def replay(
 
 
 def _save_mask(path: Path, mask: Mask) -> None:
-    import cv2
-
     try:
         path.write_bytes(cv2.imencode(".png", mask)[1].tobytes())
     except OSError as error:

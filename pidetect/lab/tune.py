@@ -28,6 +28,7 @@ SCENE_CHOICES: dict[str, tuple[float, ...]] = {
     "scene.min_travel": (0.005, 0.012, 0.025, 0.05, 0.1, 0.2),
     "scene.confirm_seconds": (0.1, 0.2, 0.4, 0.8, 1.5, 3.0),
 }
+JOINT_STEPS = (-1, 1, -2, 2, -4, -8)
 SENSITIVITIES = (0.5, 0.7, 1.0, 1.4, 2.0)
 STILL_SECONDS = (10.0, 60.0, 300.0)
 MISS_WEIGHT = 1.5
@@ -145,7 +146,17 @@ def _scene_choices(settings: Settings) -> list[Changes]:
         for key, values in SCENE_CHOICES.items()
         for value in values
     ]
-    return [{key: value} for distance, key, value in sorted(steps) if distance]
+    singly: list[Changes] = [{key: value} for distance, key, value in sorted(steps) if distance]
+    # Something small and fast is found only when several settings give way at once.
+    return singly + [_all_stepped(settings, by) for by in JOINT_STEPS]
+
+
+def _all_stepped(settings: Settings, by: int) -> Changes:
+    changes: Changes = {}
+    for key, values in SCENE_CHOICES.items():
+        place = values.index(_nearest_first(values, _value(settings, key))[0])
+        changes[key] = values[max(0, min(place + by, len(values) - 1))]
+    return changes
 
 
 def _nearest_first(values: Sequence[float], now: float) -> list[float]:

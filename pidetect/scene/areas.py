@@ -48,8 +48,8 @@ class Areas:
         if settings.ignore:
             ignored = ignored_pixels(settings.ignore, height, width)
             self._kept = (~ignored).view(np.uint8) * np.uint8(255)
-            touched = ignored.any(axis=1)
-            self._ignored_rows = slice(touched.argmax(), height - touched[::-1].argmax())
+            rows = np.flatnonzero(ignored.any(axis=1))
+            self._ignored_rows = slice(rows[0], rows[-1] + 1) if rows.size else slice(0)
 
     def clear_ignored(self, result: Result) -> None:
         """Take the foreground out of the ignored areas, in place."""

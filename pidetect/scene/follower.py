@@ -18,11 +18,12 @@ class Follower:
         """About the longest that it takes to confirm something that keeps moving."""
         self._tracker = tracker
         self._judge = Judge(settings, still_seconds, height, width)
+        self._picture = (0, 0, width, height)
         self._longer_side = max(shape)
         self._min_area = settings.min_area * height * width
 
     def follow(self, blobs: list[Blob], clock: float, settled: bool) -> list[Track]:
         found = [body for body in bodies(blobs, self._longer_side) if body.area >= self._min_area]
-        tracks = self._tracker.update(found, clock)
+        tracks = self._tracker.update(found, clock, self._picture)
         self._judge.review(tracks, blobs, clock, settled)
         return tracks

@@ -35,9 +35,9 @@ class Tracker:
     def clear(self) -> None:
         self._tracks = []
 
-    def update(self, bodies: list[Blob], clock: float) -> list[Track]:
+    def update(self, bodies: list[Blob], clock: float, picture: Box) -> list[Track]:
         """The tracks that are seen in this frame, oldest first."""
-        tracks = [track for track in self._tracks if self._lasts(track, clock)]
+        tracks = [track for track in self._tracks if self._lasts(track, clock, picture)]
         self._clock = clock
         expected = {track: track.expected(clock) for track in tracks}
         matched, spare = _match(expected, bodies, clock)
@@ -54,9 +54,14 @@ class Tracker:
             self._tracks = [track for track in self._tracks if track.confirmed or track.seen == clock]
         return [track for track in tracks if track in matched] + new
 
-    def _lasts(self, track: Track, clock: float) -> bool:
+    def _lasts(self, track: Track, clock: float, picture: Box) -> bool:
+        if clock < track.seen:
+            return False
         patience = GAP_SECONDS if track.confirmed else UNCONFIRMED_GAP_SECONDS
-        return clock >= track.seen and (track.seen == self._clock or clock - track.seen <= patience)
+        # One that has left the picture must not pass its id to whatever comes next.
+        return track.seen == self._clock or (
+            clock - track.seen <= patience and _mostly_within(track.expected(clock), picture)
+        )
 
 
 def _match(

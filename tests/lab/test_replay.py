@@ -63,6 +63,6 @@ def test_it_will_not_write_over_its_source(pidetect, clip):
 
 
 def test_a_broken_frame_is_named(pidetect, walker, tmp_path):
-    save_pictures(tmp_path, "%d.jpg", (shot.bgr for shot in walker[:5]))
-    (tmp_path / "3.jpg").write_text("broken")
+    save_pictures(tmp_path / "input", "%d.jpg", (shot.bgr for shot in walker[:5]))
+    (tmp_path / "input/3.jpg").write_text("broken")
     assert "3.jpg" in pidetect("replay", tmp_path, exit_code=1)

@@ -37,6 +37,11 @@ def test_it_mends_a_miss(pidetect, clips):
     assert "after:  0 misses, 0 false alarms\n" in output
 
 
+def test_it_mends_a_miss_that_has_two_causes(pidetect, clips):
+    output = pidetect("tune", clips, "--set", "scene.min_area=0.06", "--set", "scene.confirm_seconds=20")
+    assert "after:  0 misses, 0 false alarms\n" in output
+
+
 def test_clips_are_read_once_when_scene_settings_will_do(clips):
     ticks = []
     tune(

@@ -46,6 +46,11 @@ def test_two_who_cross_keep_their_ids(fps):
     assert len(ids_of(observations)) == 2
 
 
+def test_someone_who_comes_in_where_another_left_is_new():
+    observations = watch(lambda time: [*walker(time), (320 - 80 * (time - 4.7), 100, 30, 80)], 6)
+    assert ids_of(observations[:60]).isdisjoint(ids_of(observations[72:]))
+
+
 def test_two_who_part_become_two():
     observations = watch(lambda time: [*walker(time), *walker(time, y=100 - max(0, 50 * (time - 1)))], 4)
     assert [len(observations[index].objects) for index in (10, 59)] == [1, 2]
