@@ -72,7 +72,7 @@ class MockScene:
             halved = tuple(slice(span.start // 2, span.stop // 2) for span in placed.place)
             for plane, colour in zip(planes[1:], art[1:], strict=True):
                 np.copyto(plane[halved], colour, where=inside[::2, ::2])
-        offset = hash((self._seed, time)) % NOISE_OFFSETS
+        offset = Random(round(time * 1e6)).randrange(NOISE_OFFSETS)
         pixels += self._noise[offset : offset + pixels.size]
         return planes
 

@@ -13,17 +13,27 @@ EMULATED_SECONDS = 300
 SMALL = ["--set", "name=smoke", "--set", "camera.width=320", "--set", "camera.fps=5"]
 
 
-def replay(command, mode, folder):
-    arguments = ["replay", "mock", "--json", *SMALL, "--set", f"detector.mode={mode}"]
-    return subprocess.check_output([*command, *arguments], cwd=folder, text=True).splitlines()
+DIGEST = """
+import hashlib, pidetect
+from pidetect.camera.mock import MockScene
+
+scene = MockScene(330, 240)
+for mode in ("auto", "lfbbm+", "pbas"):
+    detector, digest = pidetect.Detector(mode, fps=15), hashlib.sha256()
+    for index in range(100):
+        result = detector.process_yuv420(*scene.planes(index / 15))
+        for array in (result.keypoints, result.foreground, result.mask):
+            digest.update(array.tobytes())
+    print(mode, result.foreground.sum(), digest.hexdigest())
+"""
 
 
-def check_replay(installed, mode, folder):
-    events = replay(installed, mode, folder)
-    assert events
-    expected = replay([sys.executable, "-m", "pidetect"], mode, Path.cwd())
-    assert events == expected, "\n".join([*events, "instead of", *expected])
-    print(f"{mode}: the same {len(events)} events as this checkout")
+def compare(what, installed, checkout, arguments, folder):
+    found = subprocess.check_output([*installed, *arguments], cwd=folder, text=True)
+    expected = subprocess.check_output([*checkout, *arguments], text=True)
+    assert found
+    assert found == expected, f"\n{found}instead of\n{expected}"
+    print(f"{what}: the same as this checkout's")
 
 
 def check_daemon(installed, folder):
@@ -40,7 +50,10 @@ def check_daemon(installed, folder):
     print("run: published foreground and an event, and stopped cleanly")
 
 
+*launcher, command = sys.argv[1:]
 with tempfile.TemporaryDirectory() as scratch:
-    for detector_mode in ("auto", "lfbbm+", "pbas"):
-        check_replay(sys.argv[1:], detector_mode, scratch)
-    check_daemon(sys.argv[1:], scratch)
+    python = [*launcher, Path(command).with_name("python")]
+    compare("keypoints and masks", python, [sys.executable], ["-c", DIGEST], scratch)
+    replay = ["replay", "mock", "--json", *SMALL]
+    compare("events", [*launcher, command], [sys.executable, "-m", "pidetect"], replay, scratch)
+    check_daemon([*launcher, command], scratch)
