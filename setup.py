@@ -12,7 +12,8 @@ from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
 KERNELS = Path("cython_ext")
-COMMON_FLAGS = ["-O3", "-g0"]
+# A helper that is left as a call passes its vectors through memory, so `inline` has to be an order.
+COMMON_FLAGS = ["-O3", "-g0", "-DCYTHON_INLINE=inline __attribute__((always_inline))"]
 
 
 def instruction_sets() -> dict[str, list[str]]:

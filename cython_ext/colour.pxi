@@ -36,38 +36,30 @@ def packed_planes(planes):
     return tuple([packed(plane) for plane in planes])
 
 
-cdef inline triple load_some_triples(const uint8_t* source, Py_ssize_t count) noexcept nogil:
-    cdef uint8_t[3 * WIDEST_VECTOR] spare
+cdef inline const uint8_t* whole_triples(const uint8_t* source, Py_ssize_t count, uint8_t* spare) noexcept nogil:
+    """The source if it has a vector's worth of triples, else a copy in `spare` that is filled out with 0."""
     if count >= LANES:
-        return v_load_triples(source)
-    memset(spare, 0, sizeof(spare))
-    memcpy(spare, source, 3 * count)
-    return v_load_triples(spare)
+        return source
+    memset(spare, 0, 3 * LANES)
+    return <uint8_t*>memcpy(spare, source, 3 * count)
 
 
-cdef inline wide weighted(triple bgr, uint8_t blue, uint8_t green, uint8_t red) noexcept nogil:
-    return w_add(w_add(v_times(bgr.first, blue), v_times(bgr.second, green)), v_times(bgr.third, red))
-
-
-cdef inline vec grey_of(triple bgr) noexcept nogil:
-    # The weights' high and low bytes are summed apart, which is exact and stays within 16 bits.
-    cdef wide high = weighted(bgr, BLUE_WEIGHT >> 8, GREEN_WEIGHT >> 8, RED_WEIGHT >> 8)
-    cdef wide low = weighted(bgr, BLUE_WEIGHT & 255, GREEN_WEIGHT & 255, RED_WEIGHT & 255)
-    return w_narrow(w_shift_right(w_add(w_add(high, w_shift_right(low, 8)), w_all(64)), 7))
+cdef inline vec grey_of(const uint8_t* bgr) noexcept nogil:
+    return v_weigh_triples(bgr, BLUE_WEIGHT, GREEN_WEIGHT, RED_WEIGHT)
 
 
 cdef void bgr_to_grey(Plane bgr, Plane grey) noexcept nogil:
-    cdef Py_ssize_t x, y
+    cdef uint8_t[3 * WIDEST_VECTOR] spare
+    cdef Py_ssize_t x, y, left = bgr.width % LANES
     cdef const uint8_t* source
     cdef uint8_t* target
     for y in range(bgr.height):
         source, target = row_of(bgr, y), row_of(grey, y)
-        x = 0
-        while x + LANES <= bgr.width:
-            v_store(target + x, grey_of(v_load_triples(source + 3 * x)))
-            x += LANES
-        if x < bgr.width:
-            store_some(target + x, grey_of(load_some_triples(source + 3 * x, bgr.width - x)), bgr.width - x)
+        for x in range(bgr.width // LANES):
+            v_store(target, grey_of(source))
+            source, target = source + 3 * LANES, target + LANES
+        if left:
+            store_some(target, grey_of(whole_triples(source, left, spare)), left)
 
 
 cdef inline vec difference_in_range(wide plus, wide minus) noexcept nogil:
@@ -108,6 +100,7 @@ cdef void split_row(Picture picture, Py_ssize_t y, Plane channels) noexcept nogi
     cdef uint8_t* green = row_of(channels, 1)
     cdef uint8_t* red = row_of(channels, 2)
     cdef Py_ssize_t x = 0, width = picture.first.width
+    cdef uint8_t[3 * WIDEST_VECTOR] spare
     cdef triple bgr
     if picture.is_yuv:
         double_row(picture.u, y, blue, width)
@@ -117,7 +110,7 @@ cdef void split_row(Picture picture, Py_ssize_t y, Plane channels) noexcept nogi
         return
     while x < width:
         if picture.is_bgr:
-            bgr = load_some_triples(source + 3 * x, width - x)
+            bgr = v_load_triples(whole_triples(source + 3 * x, width - x, spare))
         else:
             bgr = bgr_of(load_some(source + x, width - x), v_load(blue + x), v_load(red + x))
         v_store(blue + x, bgr.first)

@@ -2,6 +2,7 @@
 
 cdef enum:
     CACHE_LINE = 64
+    HUGE_PAGE = 0x200000
 
 
 cdef inline Py_ssize_t round_up(Py_ssize_t number, Py_ssize_t step) noexcept nogil:
@@ -22,6 +23,14 @@ cdef class Memory:
 
     cdef void* unset(self, int64_t size) except NULL:
         return self.keep(malloc(self.with_margins(size)))
+
+    cdef void* streamed(self, int64_t size) except NULL:
+        """An unset block that will all be read at each frame, so that huge pages save time and waste nothing."""
+        cdef uint8_t* block = <uint8_t*>self.unset(size)
+        cdef size_t lead = -<uintptr_t>block % HUGE_PAGE
+        if size > <int64_t>lead:
+            ask_for_huge_pages(block + lead, size - lead)
+        return block
 
     cdef size_t with_margins(self, int64_t size) except 0:
         size += 4 * CACHE_LINE

@@ -13,8 +13,9 @@ from vector cimport *
 import numpy as np
 
 
-cdef extern from "cpu.h":
+cdef extern from "system.h":
     const char* runnable_builds()
+    void ask_for_huge_pages(void* start, size_t size)
 
 
 RUNNABLE_BUILDS = tuple(runnable_builds().decode().split())

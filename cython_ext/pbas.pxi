@@ -1,8 +1,8 @@
 # The Pixel-Based Adaptive Segmenter (Hofmann, Tiefenbacher and Rigoll, 2012), at the paper's parameters.
 #
-# The pixels of a tile share each random draw, and each compares the draw with its own T, so every pixel
-# has just the chances that the paper gives it. Draws depend only on the frame and the tile, so bands of
-# rows can be worked on in any order.
+# The pixels of one row and channel share each random draw, and each compares the draw with its own T, so
+# every pixel has just the chances that the paper gives it. Draws depend only on the frame and the row, so
+# bands of rows can be worked on in any order.
 
 cdef enum:
     SAMPLES = 35  # N
@@ -111,6 +111,25 @@ cdef struct Tile:
     uint8_t* foreground  # of any channel
 
 
+cdef inline Tile next_tile(Tile tile) noexcept nogil:
+    return Tile(
+        tile.now + 1, tile.samples + SAMPLES, tile.distances + SAMPLES * TILE,
+        tile.controls + 1, tile.spreading + TILE, tile.foreground + TILE,
+    )
+
+
+cdef inline void fetch_ahead(Tile tile, Draw draw, bint learning) noexcept nogil:
+    """A model seldom fits the cache, and the CPU cannot guess how much of each tile is needed."""
+    cdef const Sample* samples = tile.samples + TILES_AHEAD * SAMPLES
+    cdef Py_ssize_t k
+    for k in range(SAMPLES_PER_LOOK):
+        prefetch(samples + k)
+    if learning and draw.period >= T_LOWER:
+        prefetch(tile.distances + (TILES_AHEAD * SAMPLES + draw.slot) * TILE)
+        for k in range(SAMPLES_PER_LOOK, SAMPLES):
+            prefetch(samples + k)
+
+
 cdef inline void segment_lanes(Tile tile, Py_ssize_t lane, Draw draw, bint learning) noexcept nogil:
     cdef Controls* controls = tile.controls
     cdef vec enough = w_narrow(w_shift_right(w_sub(w_load(&controls.threshold[lane]), w_all(1)), R_BITS))
@@ -158,8 +177,8 @@ cdef class Pbas:
         self.features = Features(width, height, len(planes) > 1 or planes[0].ndim > 2)
         self.tiles = self.features.height * self.features.across
         cdef int64_t tiles = self.features.channels * self.tiles
-        self.samples = <Sample*>self.memory.unset(tiles * SAMPLES * sizeof(Sample))
-        self.distances = <uint8_t*>self.memory.zeroed(tiles * SAMPLES * TILE)
+        self.samples = <Sample*>self.memory.streamed(tiles * SAMPLES * sizeof(Sample))
+        self.distances = <uint8_t*>memset(self.memory.streamed(tiles * SAMPLES * TILE), 0, tiles * SAMPLES * TILE)
         self.controls = <Controls*>self.memory.zeroed(tiles * sizeof(Controls))
         self.foreground = new_plane(self.memory, width, height)
         cdef Py_ssize_t channel
@@ -186,43 +205,39 @@ cdef class Pbas:
                 self.controls[tile].threshold[i] = R_LOWER << R_BITS
                 self.controls[tile].period[i] = T_LOWER
 
-    cdef inline Draw draw(self, Py_ssize_t tile, bint for_neighbour) noexcept nogil:
-        return draw_for(self.frame << 32 | <uint64_t>tile << 1 | for_neighbour)
+    cdef inline Draw draw(self, Py_ssize_t line, bint for_neighbour) noexcept nogil:
+        return draw_for(self.frame << 32 | <uint64_t>line << 1 | for_neighbour)
 
     cdef void segment_row(self, Py_ssize_t channel, Py_ssize_t y, bint learning) noexcept nogil:
-        cdef Py_ssize_t across = self.features.across, first = channel * self.tiles + y * across, i, n, part
+        cdef Py_ssize_t line = channel * self.features.height + y, first = line * self.features.across, i, part
+        cdef Draw draw = self.draw(line, False)
         cdef uint8_t* spreading = row_of(self.spreading[channel], y)
-        cdef Tile tile
-        cdef Draw draw
-        for i in range(across):
-            n = first + i
-            draw = self.draw(n, False)
-            tile = Tile(
-                self.features.tiles + n, self.samples + n * SAMPLES, self.distances + n * SAMPLES * TILE,
-                self.controls + n, spreading + i * TILE, row_of(self.foreground, y) + i * TILE,
-            )
-            prefetch(tile.distances + draw.slot * TILE)
+        cdef Tile tile = Tile(
+            self.features.tiles + first, self.samples + first * SAMPLES, self.distances + first * SAMPLES * TILE,
+            self.controls + first, spreading, row_of(self.foreground, y),
+        )
+        for i in range(self.features.across):
+            fetch_ahead(tile, draw, learning)
             for part in range(TILE // LANES):
                 segment_lanes(tile, part * LANES, draw, learning)
+            tile = next_tile(tile)
         spreading[self.features.width] = NEVER
 
     cdef void spread_to_row(self, Py_ssize_t channel, Py_ssize_t y) noexcept nogil:
         """Each pixel looks at one neighbour, and takes in its own value if that neighbour says so."""
-        cdef Py_ssize_t across = self.features.across, first = channel * self.tiles + y * across, i, n, part
-        cdef Py_ssize_t cell
-        cdef const uint8_t* neighbours
+        cdef Py_ssize_t line = channel * self.features.height + y, first = line * self.features.across, i, part
+        cdef Draw draw = self.draw(line, True)
+        cdef Py_ssize_t cell = draw.neighbour + (draw.neighbour >= 4)  # of the 3x3, without its centre
+        cdef const uint8_t* periods = row_of(self.spreading[channel], y + cell // 3 - 1) + cell % 3 - 1
+        cdef Sample* samples = self.samples + first * SAMPLES + draw.slot
+        cdef const Sample* now = self.features.tiles + first
         cdef vec chosen
-        cdef Draw draw
-        for i in range(across):
-            n = first + i
-            draw = self.draw(n, True)
-            if draw.period < T_LOWER:
-                continue
-            cell = draw.neighbour + (draw.neighbour >= 4)  # of the 3x3, without its centre
-            neighbours = row_of(self.spreading[channel], y + cell // 3 - 1) + i * TILE + cell % 3 - 1
+        if draw.period < T_LOWER:
+            return
+        for i in range(self.features.across):
             for part in range(TILE // LANES):
-                chosen = v_at_least(v_all(draw.period), v_load(neighbours + part * LANES))
-                replace_sample(self.samples + n * SAMPLES + draw.slot, self.features.tiles + n, part * LANES, chosen)
+                chosen = v_at_least(v_all(draw.period), v_load(periods + i * TILE + part * LANES))
+                replace_sample(samples + i * SAMPLES, now + i, part * LANES, chosen)
 
     cdef int check_band(self, Py_ssize_t top, Py_ssize_t bottom) except -1:
         if not 0 <= top <= bottom <= self.features.height:

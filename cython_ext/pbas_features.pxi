@@ -5,7 +5,7 @@
 # from the one in use, the model's are all scaled to match.
 
 cdef enum:
-    TILE = 32  # pixels of a row that are stored together and share random draws, whatever the vector's size
+    TILE = 32  # pixels of a row that are stored together, whatever the vector's size
     MOST_CHANNELS = 3
     ALPHA = 10
     WEIGHT_BITS = 6

@@ -19,11 +19,13 @@ typedef uint16x8_t half;
 enum { LANES = 32, HALVES = 2, BITS_PER_LANE = 1 };
 #define X86(name, ...) _mm256_##name(__VA_ARGS__)
 typedef __m256i raw;
+typedef __m256 floats;
 #elif defined(PIDETECT_SSE2)
 #include <emmintrin.h>
 enum { LANES = 16, HALVES = 2, BITS_PER_LANE = 1 };
 #define X86(name, ...) _mm_##name(__VA_ARGS__)
 typedef __m128i raw;
+typedef __m128 floats;
 #else
 enum { LANES = 1, HALVES = 1, BITS_PER_LANE = 1 };
 typedef uint8_t vec;
@@ -113,6 +115,15 @@ PRIMITIVE wide v_times(vec a, uint8_t factor) {
     uint8x8_t f = vdup_n_u8(factor);
     return (wide){{vmull_u8(vget_low_u8(a), f), vmull_u8(vget_high_u8(a), f)}};
 }
+PRIMITIVE wide weigh_bytes(triple t, uint8_t a, uint8_t b, uint8_t c) {
+    return w_add(w_add(v_times(t.first, a), v_times(t.second, b)), v_times(t.third, c));
+}
+PRIMITIVE vec v_weigh_triples(const uint8_t *from, int a, int b, int c) {
+    /* The weights' high and low bytes are summed apart, which is exact and stays within 16 bits. */
+    triple t = v_load_triples(from);
+    wide sum = w_add(weigh_bytes(t, a >> 8, b >> 8, c >> 8), w_shift_right(weigh_bytes(t, a, b, c), 8));
+    return vcombine_u8(vrshrn_n_u16(sum.part[0], 7), vrshrn_n_u16(sum.part[1], 7));
+}
 PRIMITIVE vec w_narrow(wide a) { return vcombine_u8(vqmovn_u16(a.part[0]), vqmovn_u16(a.part[1])); }
 PRIMITIVE wide w_sub_sat(wide a, wide b) { EACH_HALF(vqsubq_u16(a.part[i], b.part[i])); }
 PRIMITIVE wide w_fraction(wide a, uint16_t of_32768) {
@@ -158,6 +169,19 @@ PRIMITIVE triple v_load_triples(const uint8_t *from) {
     }
     return (triple){(vec)a, (vec)b, (vec)c};
 }
+/* Triples n, n + 4, n + 8 and n + 12, weighed, in 32 bits each. They are read from `skip` bytes early. */
+PRIMITIVE raw weigh_every_fourth(const uint8_t *from, int n, int skip, int a, int b, int c) {
+    typedef uint32_t quads __attribute__((vector_size(LANES)));
+    const uint8_t *start = from + 3 * n - skip;
+    half bytes = (half)X86(shuffle_ps, (floats)LOAD_SIXTEENS(start), (floats)LOAD_SIXTEENS(start + 24), 0xCC);
+    raw outer = X86_PAIR(madd_epi16, skip ? bytes >> 8 : bytes & 255, X86(set1_epi32, a | c << 16));
+    raw middle = X86_PAIR(madd_epi16, skip ? bytes & 255 : bytes >> 8, X86(set1_epi32, b << 16 * skip));
+    return (raw)(((quads)outer + (quads)middle + 16384) >> 15 << 8 * n);
+}
+PRIMITIVE vec v_weigh_triples(const uint8_t *from, int a, int b, int c) {
+    return (vec)(weigh_every_fourth(from, 0, 0, a, b, c) | weigh_every_fourth(from, 1, 0, a, b, c) |
+                 weigh_every_fourth(from, 2, 0, a, b, c) | weigh_every_fourth(from, 3, 1, a, b, c));
+}
 PRIMITIVE pair v_zip(vec a, vec b) {
     raw left = (raw)IN_ORDER(a), right = (raw)IN_ORDER(b);
     return (pair){(vec)X86(unpacklo_epi8, left, right), (vec)X86(unpackhi_epi8, left, right)};
@@ -182,6 +206,9 @@ PRIMITIVE int v_any(vec a) { return a != 0; }
 PRIMITIVE uint64_t v_lanes(vec where) { return where & 1; }
 PRIMITIVE uint32_t v_sum(vec a) { return a; }
 PRIMITIVE triple v_load_triples(const uint8_t *from) { return (triple){from[0], from[1], from[2]}; }
+PRIMITIVE vec v_weigh_triples(const uint8_t *from, int a, int b, int c) {
+    return (from[0] * a + from[1] * b + from[2] * c + 16384) >> 15;
+}
 PRIMITIVE pair v_zip(vec a, vec b) { return (pair){a, b}; }
 PRIMITIVE wide v_widen(vec a) { EACH_HALF(a); }
 PRIMITIVE wide v_times(vec a, uint8_t factor) { EACH_HALF(a * factor); }

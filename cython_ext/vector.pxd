@@ -21,6 +21,7 @@ cdef extern from "vector.h" nogil:
 
     vec v_load(const uint8_t* source)  # at any alignment
     triple v_load_triples(const uint8_t* source)  # 3 * LANES bytes, dealt out in turn
+    vec v_weigh_triples(const uint8_t* source, int a, int b, int c)  # the weights sum to 32768; rounds
     void v_store(uint8_t* target, vec a)
     vec v_all(uint8_t value)
     pair v_zip(vec a, vec b)  # a0 b0 a1 b1 ...
