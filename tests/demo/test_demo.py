@@ -56,6 +56,10 @@ def test_it_shows_the_whole_product_and_leaves_nothing_behind(machine):
                 lambda: any(each["zones"] == areas["zones"] for each in fetch(page, "/api/cameras").json)
             )
 
+            with Listener(broker, "pidetect/+/status") as late:
+                wait_until(lambda: len(late.heard) >= 3)
+                assert late.heard == late.messages("pidetect/+/status")
+
             assert fetch(page, "/api/health").json["rejected"] == 0
             for name, schema in schema_files().items():
                 validate(subscriber.wait_for(f"pidetect/+/{Path(name).stem}"), json.loads(schema))

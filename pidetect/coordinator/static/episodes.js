@@ -1,11 +1,12 @@
 // Joins starts with their ends, and shows them as a list and as one lane for each camera.
 
 import { chip, el, percent } from "./dom.js";
-import { clock, day, inNaturalOrder, now, sentence, span } from "./format.js";
+import { clock, day, inNaturalOrder, now, span } from "./format.js";
 
 const MAX_LANES = 8;
-const SHORTEST_AXIS_SECONDS = 60;
+const SHORTEST_AXIS_SECONDS = 30;
 const RECENT_SECONDS = 600;
+const FAR_AHEAD_SECONDS = 3600;
 
 /** Newest first. `cameras` tells a start that is still going on from one whose end is not in the list. */
 export function episodesOf(events, cameras) {
@@ -49,16 +50,15 @@ export function listOf(episodes) {
 function rowOf(episode) {
   const what = episode.change ? [chip("Scene change", "warn")] : ["Motion"];
   if (episode.zone !== null) what.push(" in ", chip(episode.zone, "active"));
-  const remarks = [
-    episode.ending && episode.ending !== "quiet" && `cut short: ${sentence(episode.ending).toLowerCase()}`,
-    episode.uncertain && "the camera's clock was not set",
-  ];
-  what.push(...remarks.filter(Boolean).map((remark) => el("span", { className: "muted" }, ` · ${remark}`)));
+  if (episode.ending && episode.ending !== "quiet") {
+    what.push(el("span", { className: "muted" }, ` · cut short: ${episode.ending.replaceAll("_", " ")}`));
+  }
+  const doubt = episode.uncertain ? { className: "uncertain", title: "The camera's clock was not synchronised" } : {};
   const length = typeof episode.duration === "number" ? span(episode.duration) : "";
   return el(
     "li",
     { className: "episode" },
-    el("time", {}, clock(episode.start)),
+    el("time", doubt, clock(episode.start)),
     el("b", { title: episode.camera }, episode.camera),
     el("span", {}, ...what),
     el("span", { className: "muted" }, episode.ongoing ? chip("Ongoing", "dot active") : length),
@@ -68,7 +68,9 @@ function rowOf(episode) {
 const endOf = (episode) => (episode.ongoing ? now() : episode.start + (episode.duration ?? 0));
 
 /** Lanes for the cameras with the newest events. The axis reaches the present, unless all is long past. */
-export function lanesOf(episodes) {
+export function lanesOf(all) {
+  // One camera whose clock is far ahead would squeeze all the others into a corner.
+  const episodes = all.filter((episode) => episode.start < now() + FAR_AHEAD_SECONDS);
   if (!episodes.length) return [];
   const latest = Math.max(...episodes.map(endOf));
   const to = latest > now() - RECENT_SECONDS ? Math.max(latest, now()) : latest;

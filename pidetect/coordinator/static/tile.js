@@ -77,7 +77,8 @@ export class Tile {
 
 function captionOf(camera) {
   const { word, tone } = stateOf(camera);
-  if (tone === "bad") return camera.silence === null ? word : `Last heard ${span(camera.silence)} ago`;
+  if (word === "Stalled") return "The camera gives no frames";
+  if (tone === "bad") return camera.silence === null ? word : `Last heard ${span(Math.round(camera.silence))} ago`;
   return camera.health === "paused" ? word : "No foreground";
 }
 

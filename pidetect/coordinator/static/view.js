@@ -27,7 +27,7 @@ export function drawView(canvas, camera, frame) {
   drawAreas(pen, camera, width * zoom, height * zoom);
   if (!frame) return false;
   drawKeypoints(pen, frame.keypoints, zoom);
-  for (const object of frame.objects) drawObject(pen, object, zoom);
+  for (const object of frame.objects) drawObject(pen, object, zoom, width * zoom);
   return masked || frame.keypoints.length > 0;
 }
 
@@ -83,14 +83,15 @@ function drawKeypoints(pen, keypoints, zoom) {
   for (const [x, y] of keypoints) pen.fillRect((x + 0.5) * zoom - 1.25, (y + 0.5) * zoom - 1.25, 2.5, 2.5);
 }
 
-function drawObject(pen, { id, box }, zoom) {
+function drawObject(pen, { id, box }, zoom, rightEdge) {
   const [x, y, width, height] = box.map((value) => value * zoom);
   const label = `#${id}`;
-  const top = Math.max(0, y - LABEL_HEIGHT);
+  const labelWidth = pen.measureText(label).width + 8;
+  const [left, top] = [Math.min(x - 0.75, rightEdge - labelWidth), Math.max(0, y - LABEL_HEIGHT)];
   pen.fillStyle = pen.strokeStyle = colour("box");
   pen.lineWidth = 1.5;
   pen.strokeRect(x, y, width, height);
-  pen.fillRect(x - 0.75, top, pen.measureText(label).width + 8, LABEL_HEIGHT);
+  pen.fillRect(left, top, labelWidth, LABEL_HEIGHT);
   pen.fillStyle = colour("screen");
-  pen.fillText(label, x + 3, top + LABEL_HEIGHT - 4);
+  pen.fillText(label, left + 4, top + LABEL_HEIGHT - 4);
 }
