@@ -21,7 +21,28 @@ from pidetect.mqtt.messages import encode
 from tests.support.photographs import Clip, Mover, views_of
 from tests.support.stage import OPENCV_DATA, photograph
 
-PHOTOGRAPHS = ["aero1.jpg", "aloeL.jpg", "baboon.jpg", "basketball1.png", "blox.jpg", "board.jpg", "box.png", "butterfly.jpg", "chicky_512.png", "fruits.jpg", "graf1.png", "home.jpg", "left.jpg", "messi5.jpg", "rubberwhale1.png", "smarties.png", "squirrel_cls.jpg", "starry_night.jpg", "stuff.jpg", "sudoku.png"]
+PHOTOGRAPHS = [
+    "aero1.jpg",
+    "aloeL.jpg",
+    "baboon.jpg",
+    "basketball1.png",
+    "blox.jpg",
+    "board.jpg",
+    "box.png",
+    "butterfly.jpg",
+    "chicky_512.png",
+    "fruits.jpg",
+    "graf1.png",
+    "home.jpg",
+    "left.jpg",
+    "messi5.jpg",
+    "rubberwhale1.png",
+    "smarties.png",
+    "squirrel_cls.jpg",
+    "starry_night.jpg",
+    "stuff.jpg",
+    "sudoku.png",
+]
 PAIRS = [
     ("box.png", "box_in_scene.png"),
     ("graf1.png", "graf3.png"),

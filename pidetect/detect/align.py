@@ -18,13 +18,17 @@ MAX_DISTANCE = 70
 """Of 256 bits."""
 TURN_TOLERANCE = 25
 """A match counts only if its corner turned with the object, to within this many degrees."""
+TRIED_TURNS = np.arange(0, 360, 10, dtype=np.float32)
 ROUGH_TOLERANCE = 0.12
 FINE_TOLERANCE = 0.03
 """How far a match may be from where the fit puts it, as a share of the object's size."""
+MIN_AGREEING = 10
+CHANCE_SHARE = 0.05
+"""So many matches must fit, and this share of all the matches besides, since that many can fit by chance."""
 MIN_PLACES = 12
 """The matches must be at this many separate places, so that one corner at eight sizes counts once."""
 PLACE_SIZE = 0.05
-MIN_SPREAD = 0.3
+MIN_SPREAD = 0.2
 """They must span this share of what the views have in common, so that a shared logo is not enough."""
 MAX_SQUASH = 2.5
 MAX_ZOOM = 8
@@ -72,7 +76,7 @@ def _agreeing(source: NDArray[np.float32], target: NDArray[np.float32], size: fl
     RANSAC needs far fewer draws for a similarity than for a homography, so a loose similarity goes first.
     """
     turns = target[:, 2] - source[:, 2]
-    alike = _angle_between(turns[:, None], turns[None, :]) < TURN_TOLERANCE
+    alike = _angle_between(TRIED_TURNS[:, None], turns) < TURN_TOLERANCE
     turned = alike[alike.sum(axis=1).argmax()]
     start, end = np.ascontiguousarray(source[:, :2]), np.ascontiguousarray(target[:, :2])
     if turned.sum() < MIN_PLACES:
@@ -93,7 +97,7 @@ def _agreeing(source: NDArray[np.float32], target: NDArray[np.float32], size: fl
     if homography is None:
         return None
     agreeing = turned & (misfit(start, end, homography.astype(np.float64)) < FINE_TOLERANCE * size)
-    return agreeing if agreeing.sum() >= MIN_PLACES else None
+    return agreeing if agreeing.sum() >= MIN_AGREEING + CHANCE_SHARE * len(source) else None
 
 
 def _angle_between(
@@ -111,7 +115,8 @@ def _plausible(transform: Transform) -> bool:
 
 def _count_places(points: Coordinates, size: float) -> int:
     """How many of the points are further than `size` from all earlier ones."""
-    near = np.linalg.norm(points[:, None] - points[None, :], axis=2) < size
+    x, y = points.T
+    near = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2 < size**2
     return int((near.argmax(axis=1) == np.arange(len(points))).sum())
 
 

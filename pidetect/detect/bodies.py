@@ -31,6 +31,8 @@ FIT_TOLERANCE = 2.0
 MASK_SLACK = 8
 COMPARED_RADIUS = 3
 BRIDGED_RADIUS = 5
+MAX_STRIDE = 0.25
+"""How far an object may move between the frames, as a share of their width."""
 MOTION_FEATURES = 400
 MIN_MATCHES = 10
 MAX_BODIES = 3
@@ -39,6 +41,8 @@ MAX_RESIDUAL = 0.15
 NOISE_VARIANCE = 4.0
 SCENERY_POINTS = 100
 MIN_SCENERY_POINTS = 12
+SHAKE_DOUBT = 0.5
+"""When the camera moves, parts of the scenery shift more than others, by up to this share."""
 WHOLE_VIEW = 0.7
 """A box with this share of the frame is taken for the scenery, seen by a camera that has been knocked."""
 STILL: Transform = np.eye(3)
@@ -71,13 +75,14 @@ def find_bodies(now: Snapshot, before: Snapshot, box: Rectangle) -> Iterator[Bod
     slack = round(MASK_SLACK / scale)
     here = _grown(box, slack, now.grey.shape)
     nearby = _grown(box, max(box[2:]) * 3 // 4, now.grey.shape)
-    ends, starts = (
-        keypoints[:, :2] for keypoints in match(_corners(now, here, scale), _corners(before, nearby, scale))
-    )
+    reach = _grown(box, round(MAX_STRIDE * max(now.grey.shape)), now.grey.shape)
+    matches = match(_corners(now, here, scale), _corners(before, reach, scale))
+    ends, starts = (keypoints[:, :2] for keypoints in matches)
     if len(ends) < MIN_MATCHES:
         return
     shake = _shake(now, before, here)
-    moving = np.minimum(misfit(ends, starts, STILL), misfit(ends, starts, shake)) * scale > MIN_SHIFT
+    least = MIN_SHIFT / scale + SHAKE_DOUBT * misfit(ends, ends, shake)
+    moving = np.minimum(misfit(ends, starts, STILL), misfit(ends, starts, shake)) > least
     for motion, points in _motions(ends[moving], starts[moving], FIT_TOLERANCE / scale):
         for part in (here, nearby):  # A mask with gaps can give an object a box that is too small.
             region = _Patch(now.grey, before.grey, part, min(scale, 1)).moving_with(motion, shake, points)

@@ -13,10 +13,10 @@ from pidetect.arrays import Image, Mask, Points
 Coordinates: TypeAlias = NDArray[np.float32]
 """Nx2, x then y."""
 
-SIDES = (240, 200, 166, 138, 115, 96, 80, 66)
-"""An object is described at each of these sizes, in pixels across, so its size in the frame drops out."""
+LEVELS = {240: 200, 200: 130, 166: 95, 138: 75, 115: 75, 96: 75, 80: 75, 66: 75}
+"""An object is resized to each of these widths, so its size in the frame drops out, and gets that many
+features there. The largest have more, to find a part of the object that another camera sees alone."""
 MAX_ENLARGEMENT = 2.2
-FEATURES_PER_SIZE = 75
 CORNER_THRESHOLD = 10
 KEYPOINT_REACH = 3
 """Resizing moves a corner a little, so it is looked for this many pixels around its keypoint."""
@@ -51,8 +51,8 @@ def describe(grey: Image, region: Mask, keypoints: Points) -> Features:
     """Describe the keypoints in `region` at every size. No pixel outside the region has any effect."""
     side = math.sqrt(cv2.countNonZero(region))
     levels = [
-        describe_at(wanted / side, grey, region, keypoints, FEATURES_PER_SIZE)
-        for wanted in SIDES
+        describe_at(wanted / side, grey, region, keypoints, budget)
+        for wanted, budget in LEVELS.items()
         if wanted <= side * MAX_ENLARGEMENT
     ] or [NOTHING]
     return Features(

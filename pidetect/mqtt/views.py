@@ -9,7 +9,7 @@ from pidetect.settings.section import Name
 
 MAX_VIEW_BYTES = 64 * 1024
 MIN_FEATURES = 20
-MAX_FEATURES = 600
+MAX_FEATURES = 800
 DESCRIPTOR_BYTES = 32
 
 Position = Annotated[float, Meta(ge=0, le=MAX_SIDE)]

@@ -4,6 +4,7 @@ import logging
 import math
 import queue
 import threading
+import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
@@ -15,7 +16,8 @@ from pidetect.settings.schema import Settings
 
 WAITING_SAMPLES = 3
 """When the thread is this far behind, further samples are skipped."""
-CLOSE_SECONDS = 1.0
+CLOSE_SECONDS = 1.5
+"""Samples that are still waiting get half of this, which leaves time to publish the views being held."""
 
 log = logging.getLogger(__name__)
 
@@ -42,6 +44,7 @@ class Describer:
         self._chooser = ViewChooser(settings.name, run)
         self._publish = publish
         self._samples: queue.SimpleQueue[Sample | None] = queue.SimpleQueue()
+        self._deadline = math.inf
         self._thread = threading.Thread(target=self._work, name="describer", daemon=True)
         self._thread.start()
 
@@ -55,11 +58,12 @@ class Describer:
 
     def close(self) -> None:
         """Publish what is still held, and stop."""
+        self._deadline = time.monotonic() + CLOSE_SECONDS / 2
         self._samples.put(None)
         self._thread.join(CLOSE_SECONDS)
 
     def _work(self) -> None:
-        while sample := self._next_sample():
+        while (sample := self._next_sample()) and time.monotonic() < self._deadline:
             self._publish_all(self._chooser.consider(sample))
         self._publish_all(self._chooser.finish())
 

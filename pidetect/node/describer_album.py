@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 
 from pidetect.detect.align import align, side
 from pidetect.detect.describe import Features
+from pidetect.mqtt.messages import V
+from pidetect.mqtt.views import View
 
 MAX_VIEWS = 4
 """Of one thing. After that, only something else that turns up under the same id is published."""
 ALIKE_PLACES = 30
 ALIKE_SIZE = 1.15
-"""A look adds nothing to a view that it matches at so many places, unless it is this much larger or smaller."""
+"""A look adds nothing to a view that it matches at so many places, unless they differ so much in size."""
 HOLD_SECONDS = 3.0
 """A look that the frame's edge cuts waits this long for a whole one to take its place."""
 MAX_HELD = 3
@@ -35,6 +37,19 @@ class Look:
     @property
     def worth(self) -> float:
         return len(self.features) * self.size
+
+    def message(self, camera: str, run: str) -> View:
+        keypoints = self.features.keypoints.clip(0).tolist()
+        return View(
+            v=V,
+            camera=camera,
+            run=run,
+            frame=self.frame,
+            time=round(self.time, 3),
+            object=self.object,
+            keypoints=[(round(x, 1), round(y, 1), round(angle) % 360) for x, y, angle in keypoints],
+            descriptors=self.features.descriptors.tobytes(),
+        )
 
 
 class Album:

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from pidetect.arrays import Mask
 from pidetect.camera.frame import Frame
 from pidetect.detect.bodies import MIN_MATCHES, Body, Snapshot, find_bodies, within
 from pidetect.detect.describe import describe
-from pidetect.mqtt.messages import V
 from pidetect.mqtt.views import MIN_FEATURES, View
 from pidetect.node.describer_album import Album, Look
 from pidetect.scene.areas import ignored_pixels
@@ -25,7 +25,7 @@ BACK_OFF = 1.25
 """Each look at an object comes this much longer after the last, up to the next constant."""
 MAX_WAIT_SECONDS = 2.0
 FORGET_SECONDS = 1.0
-UNCONFIRMED_TRAVEL = 0.15
+UNCONFIRMED_TRAVEL = 0.4
 """An object that is not yet confirmed must have moved by this share of its size, or it may be a branch."""
 
 
@@ -51,16 +51,17 @@ class ViewChooser:
         self._camera, self._run = camera, run
         self._history: deque[Snapshot] = deque(maxlen=REMEMBERED_SAMPLES)
         self._followed: dict[int, _Followed] = {}
+        self._ignore: tuple[Polygon, ...] = ()
+        self._visible: Mask = np.zeros((0, 0), np.uint8)
 
     def consider(self, sample: Sample) -> Iterator[View]:
         """The views that this sample makes worth publishing."""
         clock, objects = sample.frame.clock, sample.observation.objects
-        now = _snapshot(sample)
-        if self._history and self._history[-1].grey.shape != now.grey.shape:
-            self._history.clear()
+        now = self._snapshot(sample)
         for each in objects:
             self._followed.setdefault(each.id, _Followed(clock)).seen = clock
-        for each in self._due(objects, now, clock):
+        trusted = [each for each in objects if each.confirmed or sample.observation.result.settled]
+        for each in self._due(trusted, now, clock):
             yield from map(self._message, self._look_at(each, now, sample.frame))
         self._history.append(now)
         for object_id, followed in list(self._followed.items()):
@@ -74,6 +75,18 @@ class ViewChooser:
         self._history.clear()
         while self._followed:
             yield from map(self._message, self._followed.popitem()[1].album.release(math.inf))
+
+    def _snapshot(self, sample: Sample) -> Snapshot:
+        """The sample with its ignored areas blacked out, so that nothing in them can reach a descriptor."""
+        grey, result = sample.frame.grey(), sample.observation.result
+        if (grey.shape, sample.ignore) != (self._visible.shape, self._ignore):
+            self._history.clear()
+            self._followed.clear()
+            self._ignore = sample.ignore
+            self._visible = ~ignored_pixels(sample.ignore, *grey.shape) * np.uint8(255)
+        x, y = result.keypoints.T
+        scenery = result.keypoints[~result.foreground & (self._visible[y, x] > 0)]
+        return Snapshot(grey & self._visible, result.mask, result.keypoints[result.foreground], scenery)
 
     def _due(self, objects: list[SceneObject], now: Snapshot, clock: float) -> list[SceneObject]:
         due = [
@@ -90,7 +103,7 @@ class ViewChooser:
         followed.next_look = frame.clock + followed.wait
         followed.wait = min(followed.wait * BACK_OFF, MAX_WAIT_SECONDS)
         for body in self._bodies(seen, now):
-            features = describe(now.grey, body.region, now.keypoints)
+            features = describe(now.grey, body.region & self._visible, now.keypoints)
             look = Look(seen.id, frame.index, frame.time, frame.clock, features, body.whole)
             if len(features) >= MIN_FEATURES and followed.album.offer(look):
                 yield look
@@ -103,25 +116,4 @@ class ViewChooser:
         return []
 
     def _message(self, look: Look) -> View:
-        keypoints = look.features.keypoints.clip(0).tolist()
-        return View(
-            v=V,
-            camera=self._camera,
-            run=self._run,
-            frame=look.frame,
-            time=round(look.time, 3),
-            object=look.object,
-            keypoints=[(round(x, 1), round(y, 1), round(angle) % 360) for x, y, angle in keypoints],
-            descriptors=look.features.descriptors.tobytes(),
-        )
-
-
-def _snapshot(sample: Sample) -> Snapshot:
-    """The sample with its ignored areas blacked out, so that nothing in them can reach a descriptor."""
-    grey, result = sample.frame.grey(), sample.observation.result
-    scenery = result.keypoints[~result.foreground]
-    if sample.ignore:
-        ignored = ignored_pixels(sample.ignore, *grey.shape)
-        grey = np.where(ignored, np.uint8(0), grey)
-        scenery = scenery[~ignored[scenery[:, 1], scenery[:, 0]]]
-    return Snapshot(grey, result.mask, result.keypoints[result.foreground], scenery)
+        return look.message(self._camera, self._run)

@@ -6,7 +6,10 @@ import cv2
 import numpy as np
 
 from pidetect.camera.frame import Frame
+from pidetect.detect.describe import describe
+from pidetect.detect.keypoints import fast
 from pidetect.node.describer import Sampler
+from pidetect.node.describer_album import Look
 from pidetect.node.describer_views import ViewChooser
 from pidetect.pipeline import Pipeline
 from pidetect.settings.schema import Settings
@@ -115,3 +118,13 @@ def views_of(frames, camera="camera", **changes):
         if sample := sampler.take(frame, pipeline.process(frame)):
             views += chooser.consider(sample)
     return [*views, *chooser.finish()]
+
+
+def features_of(picture):
+    grey = cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY)
+    return describe(grey, np.full_like(grey, 255), fast(grey, 20))
+
+
+def view_of(picture, camera="porch", time=0.0):
+    """A view of a whole picture, as if it had been cut out perfectly."""
+    return Look(1, 0, time, time, features_of(picture), whole=True).message(camera, "run")

@@ -18,7 +18,7 @@ from pidetect.mqtt.views import DESCRIPTOR_BYTES, View
 CAPACITY = 1000
 VIEWS_PER_OBJECT = 12
 SIGHTINGS_PER_OBJECT = 50
-CANDIDATES = 12
+CANDIDATES = 8
 CANDIDATES_PER_OBJECT = 3
 MERGING_PLACES = 16
 """Making two objects one takes a stronger match than joining one does."""
@@ -114,7 +114,8 @@ class Gallery:
         A view of two things side by side matches both. This keeps it from joining them, in whatever
         order the views arrive.
         """
-        kept, outlines = [], [features.outline]
+        kept: list[_Link] = []
+        outlines = [features.outline]
         for link in links:
             if kept and link.places < MERGING_PLACES:
                 break
