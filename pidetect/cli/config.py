@@ -16,7 +16,7 @@ from pidetect.node.control_config import ConfigEditor
 from pidetect.settings.config_file import ConfigFile
 from pidetect.settings.describe import Described, describe
 from pidetect.settings.keys import find_key, is_within
-from pidetect.settings.load import DEFAULT, Sources, typed_value
+from pidetect.settings.load import DEFAULT, Sources, unquoted
 from pidetect.settings.reference import example_config
 from pidetect.settings.schema import Settings
 from pidetect.settings.spelling import spelt, spelt_key
@@ -77,7 +77,7 @@ def set_values(sources: Sources, words: tuple[str, ...]) -> None:
         text = joined if equals else next(rest, None)
         if text is None:
             raise click.UsageError("The last KEY has no VALUE. Quote a value that has spaces.")
-        values[key] = _ask(key) if text == FROM_STDIN else typed_value(key, text)
+        values[key] = _ask(key) if text == FROM_STDIN else unquoted(text)
     _report(sources, ConfigEditor(sources).set(values))
 
 

@@ -5,6 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from importlib import import_module
 from itertools import chain
 from queue import Empty, Queue
 
@@ -40,6 +41,9 @@ class ClipKeeper:
         clips = self._settings.clips
         if not clips.enabled:
             return
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._write_clips, name="clips", daemon=True)
+            self._thread.start()
         if frame.clock < self._last_clock:  # another source, with a clock of its own
             self._forget()
         self._last_clock = frame.clock
@@ -72,9 +76,6 @@ class ClipKeeper:
     def _pass_on(self, now: float, room: int) -> None:
         if self._event_time is None:
             self._event_time = now
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._write_clips, name="clips", daemon=True)
-            self._thread.start()
         for frame in list(self._lead_in)[: max(room, 0)]:
             self._backlog.put((frame, self._event_time))
         self._lead_in.clear()
@@ -90,6 +91,8 @@ class ClipKeeper:
         self._wanted_until = -math.inf
 
     def _write_clips(self) -> None:
+        # Loading OpenCV holds up every thread for a moment, so it must not wait for the first event.
+        import_module("pidetect.node.clips_writer")
         while not (self._closed and self._backlog.empty()):
             if first := self._backlog.get():
                 self._write_episode(*first)

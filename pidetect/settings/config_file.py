@@ -10,10 +10,21 @@ from pidetect.errors import SettingsError
 from pidetect.settings.keys import overlap
 
 MAX_BYTES = 1 << 20
-MAX_KEY_PARTS = 16
+MAX_KEY_PARTS = 64
 
 _PART = r"""(?:[\w-]+|"[^"]*"|'[^']*')"""
 _HEADER_OR_KEY = re.compile(rf"\s*(?P<header>\[+\s*)?(?P<key>{_PART}(?:\s*\.\s*{_PART})*)\s*(?(header)\]|=)")
+_LONG_KEY = re.compile(rf"(?:\.[ \t]*+{_PART}[ \t]*+){{{MAX_KEY_PARTS}}}")
+
+
+def parse_toml(text: str) -> dict[str, Any]:
+    """Raises `ValueError`, whatever is wrong."""
+    if _LONG_KEY.search(text):  # tomllib's time and memory grow with the square of a key's length
+        raise ValueError(f"a key has over {MAX_KEY_PARTS} parts")
+    try:
+        return tomllib.loads(text)
+    except RecursionError:
+        raise ValueError("lists or tables are nested too deeply") from None
 
 
 @dataclass(frozen=True)
@@ -45,16 +56,10 @@ class ConfigFile:
             ) from None
 
     def tables(self) -> dict[str, Any]:
-        # Parsing a dotted key takes time that grows with the square of its length.
-        for number, parts, _ in self._keys_as_written():
-            if len(parts) > MAX_KEY_PARTS:
-                raise SettingsError(f"{self.path}, line {number}: a key has over {MAX_KEY_PARTS} parts")
         try:
-            return tomllib.loads(self.text)
+            return parse_toml(self.text)
         except ValueError as error:
             raise SettingsError(self._syntax_problem(str(error))) from None
-        except RecursionError:
-            raise SettingsError(f"{self.path}: lists or tables are nested too deeply") from None
 
     def place_of(self, key: str) -> str:
         """The path, and the line that sets the key or, failing that, the nearest table around it."""
@@ -84,10 +89,10 @@ class ConfigFile:
 
     def _syntax_problem(self, complaint: str) -> str:
         """Never quotes the line, which may hold a password."""
-        found = re.fullmatch(r"(.*) \(at line (\d+), column \d+\)", complaint)
+        found = re.fullmatch(r"(.*) \(at (?:line (\d+), column \d+|end of document)\)", complaint)
         if not found:
-            return f"{self.path}: this is not TOML: {complaint}"
-        problem, number = found[1], int(found[2])
+            return f"{self.path}: {complaint}"
+        problem, number = found[1], int(found[2] or self.text.rstrip().count("\n") + 1)
         key = self.keys_by_line().get(number, "")
         if problem.startswith(("Cannot overwrite", "Cannot declare")):
             problem = "it is given twice"

@@ -27,7 +27,8 @@ def with_value(file: ConfigFile, parts: Sequence[str], value: object) -> ConfigF
     plain = replace(file, text=file.text.replace("\r\n", "\n"))
     for edited in _edits(plain, parts, text):
         with suppress(tomllib.TOMLDecodeError):
-            if _pruned(tomllib.loads(edited)) == _pruned(wanted):
+            found = tomllib.loads(edited)
+            if found == wanted or (value is None and _pruned(found) == _pruned(wanted)):
                 return replace(file, text=edited.replace("\n", "\r\n") if plain != file else edited)
     raise SettingsError(
         f"{file.path}: {spelt_key(*parts)} cannot be placed in it; use `pidetect config edit`"
@@ -85,6 +86,6 @@ def _put(tables: MutableMapping[str, Any], parts: Sequence[str], value: object) 
 
 
 def _pruned(tables: dict[str, Any]) -> dict[str, Any]:
-    """Without empty tables, which mean the same as none."""
+    """Without empty tables, which a removal may or may not leave behind."""
     inner = {name: _pruned(value) if isinstance(value, dict) else value for name, value in tables.items()}
     return {name: value for name, value in inner.items() if value != {}}

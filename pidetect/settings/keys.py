@@ -37,7 +37,7 @@ class Key:
 
     @property
     def is_text(self) -> bool:
-        return isinstance(self.kind, inspect.StrType | inspect.CustomType)
+        return is_text(self.kind)
 
     @property
     def is_table(self) -> bool:
@@ -93,6 +93,10 @@ def _unwrapped(kind: inspect.Type) -> tuple[inspect.Type, str, dict[str, Any]]:
         else:
             (kind,) = (member for member in kind.types if not isinstance(member, inspect.NoneType))
     return kind, description, extra
+
+
+def is_text(kind: inspect.Type) -> bool:
+    return isinstance(_unwrapped(kind)[0], inspect.StrType | inspect.CustomType)
 
 
 def is_within(name: str, outer: str) -> bool:

@@ -1,6 +1,7 @@
 """Lays the settings' sources over one another: defaults, the file, remote changes, then `--set`."""
 
 import logging
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,7 +14,7 @@ from pidetect.settings.keys import BadSettingError, find_key, is_within, keys_of
 from pidetect.settings.schema import Settings, default_name
 from pidetect.settings.validate import changed, changed_in_turn, flattened, parse_value
 
-__all__ = ["Change", "Sources", "changed", "differences", "typed_value"]
+__all__ = ["Change", "Sources", "changed", "differences", "unquoted"]
 
 log = logging.getLogger(__name__)
 
@@ -121,20 +122,16 @@ def _override(text: str) -> Change:
     name, equals, value = text.partition("=")
     name = name.strip()
     if not equals:
-        # Only the first word is quoted, in case the rest is a password.
-        raise SettingsError(f"--set takes KEY=VALUE, and {quoted(name.partition(' ')[0])} has no =")
-    try:
-        return Change(name, typed_value(name, value.strip()), COMMAND_LINE)
-    except BadSettingError as error:
-        raise BadSettingError(error.key, f"{COMMAND_LINE}: {error}") from None
+        first_word = re.split(r"[^\w.]", name)[0]  # the rest could be a password
+        raise SettingsError(f"--set takes KEY=VALUE, and there is no = after {quoted(first_word)}")
+    return Change(name, unquoted(value.strip()), COMMAND_LINE)
 
 
-def typed_value(name: str, text: str) -> object:
-    """What someone means by typing this for the key: TOML, except that text needs no quotes."""
-    key, _ = find_key(Settings, name)
+def unquoted(text: str) -> object:
+    """Typed text needs no quotes, but may have them. Validation reads it as its key requires."""
     value = parse_value(text)
     is_quoted = isinstance(value, str) and text[:1] == text[-1:]
-    return text if key.is_text and not is_quoted else value
+    return value if is_quoted else text
 
 
 def differences(old: Settings, new: Settings) -> dict[str, object]:

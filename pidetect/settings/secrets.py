@@ -14,6 +14,8 @@ def hide_in_url(text: str) -> str:
     scheme = _SCHEME.search(text)
     # Up to the last `@`, since people type passwords into URLs without escaping them.
     credentials, at, rest = text.rpartition("@")
+    if scheme and at and _PARAMETER.search(credentials):  # the `@` may as well be in that parameter
+        return f"{text[: scheme.end()]}{HIDDEN}"
     if scheme and at and scheme.end() <= len(credentials):
         text = f"{text[: scheme.end()]}{HIDDEN}@{rest}"
     elif at and ":" in credentials.partition("/")[0]:

@@ -1,15 +1,16 @@
 """The one path by which a value becomes a setting, from a file, a command line, MQTT or Python."""
 
 import re
-import tomllib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
 import msgspec
 from msgspec import inspect, structs
 
-from pidetect.settings.keys import BadSettingError, Key, allowed_by, find_key, keys_of, quoted
+from pidetect.settings.config_file import parse_toml
+from pidetect.settings.keys import BadSettingError, Key, allowed_by, find_key, is_text, keys_of, quoted
 from pidetect.settings.section import Name, Section
 
 AnySection = TypeVar("AnySection", bound=Section)
@@ -120,6 +121,10 @@ def _as_meant(kind: inspect.Type, value: object) -> object:
             return int(value)
         case inspect.CollectionType(item_type=item), list() | tuple():
             return [_as_meant(item, each) for each in value]
+        case inspect.CollectionType(item_type=item), str() if is_text(item) and not re.search("[\"']", value):
+            return [
+                word.strip() for word in value.removeprefix("[").removesuffix("]").split(",") if word.strip()
+            ]
         case inspect.IntType() | inspect.FloatType() | inspect.CollectionType() | inspect.DictType(), str():
             parsed = parse_value(value)
             return value if isinstance(parsed, str) else _as_meant(kind, parsed)
@@ -127,14 +132,17 @@ def _as_meant(kind: inspect.Type, value: object) -> object:
 
 
 def parse_value(text: str) -> object:
-    """The TOML value that the text spells, or else the text itself."""
-    if re.fullmatch(r"\.\d+", text):
-        return float(text)
-    try:
-        (value,) = tomllib.loads(f"value = {text}").values()
-    except (ValueError, RecursionError):
-        return text
-    return value
+    """The TOML or JSON value that the whole text spells, or else the text itself."""
+    # `watch` labels its rulers as .5, which neither language takes.
+    numeric = text if re.search("[\"']", text) else re.sub(r"(?<![\w.])\.(?=\d)", "0.", text)
+    with suppress(ValueError):
+        # In brackets, a text that ends in what looks like a comment fails, rather than losing its end.
+        (value,) = parse_toml(f"value = [{numeric}]")["value"]
+        return value
+    with suppress(ValueError, RecursionError):
+        if text.startswith("{"):
+            return msgspec.json.decode(text)
+    return text
 
 
 def _rebuilt(section: AnySection, values: Mapping[str, object], prefix: str) -> AnySection:
