@@ -25,8 +25,10 @@ BACK_OFF = 1.25
 """Each look at an object comes this much longer after the last, up to the next constant."""
 MAX_WAIT_SECONDS = 2.0
 FORGET_SECONDS = 1.0
-UNCONFIRMED_TRAVEL = 0.4
-"""An object that is not yet confirmed must have moved by this share of its size, or it may be a branch."""
+MIN_TRAVEL = 0.15
+MIN_FILL = 0.15
+"""Until an object is confirmed, a body in it must travel this share of its own size and fill this share
+of the box. Otherwise it may be a branch in the wind."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -109,11 +111,15 @@ class ViewChooser:
                 yield look
 
     def _bodies(self, seen: SceneObject, now: Snapshot) -> list[Body]:
-        least_travel = 0 if seen.confirmed else UNCONFIRMED_TRAVEL
         for before in dict.fromkeys((self._history[-1], self._history[0])):
-            if bodies := [body for body in find_bodies(now, before, seen.box) if body.travel >= least_travel]:
+            if bodies := [body for body in find_bodies(now, before, seen.box) if _convincing(body, seen)]:
                 return bodies
         return []
 
     def _message(self, look: Look) -> View:
         return look.message(self._camera, self._run)
+
+
+def _convincing(body: Body, seen: SceneObject) -> bool:
+    fill = np.count_nonzero(body.region) / (seen.box[2] * seen.box[3])
+    return seen.confirmed or bool(body.travel >= MIN_TRAVEL and fill >= MIN_FILL)
