@@ -25,10 +25,11 @@ BACK_OFF = 1.25
 """Each look at an object comes this much longer after the last, up to the next constant."""
 MAX_WAIT_SECONDS = 2.0
 FORGET_SECONDS = 1.0
-MIN_TRAVEL = 0.15
-MIN_FILL = 0.15
-"""Until an object is confirmed, a body in it must travel this share of its own size and fill this share
-of the box. Otherwise it may be a branch in the wind."""
+MIN_TRAVEL = 0.35
+"""Until an object is confirmed, a body must travel this share of its size, or it may be a swaying branch."""
+MIN_TRAVEL_ALONE = 0.15
+ALONE_FILL = 0.15
+"""Less travel will do for a body that has this share of the object's box to itself."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -121,5 +122,5 @@ class ViewChooser:
 
 
 def _convincing(body: Body, seen: SceneObject) -> bool:
-    fill = np.count_nonzero(body.region) / (seen.box[2] * seen.box[3])
-    return seen.confirmed or bool(body.travel >= MIN_TRAVEL and fill >= MIN_FILL)
+    alone = np.count_nonzero(body.region) >= ALONE_FILL * seen.box[2] * seen.box[3]
+    return seen.confirmed or body.travel >= (MIN_TRAVEL_ALONE if alone else MIN_TRAVEL)
