@@ -4,9 +4,11 @@ import os
 import socket
 import ssl
 from pathlib import Path
+from typing import Any
 
-from paho.mqtt.client import Client
+from paho.mqtt.client import Client, MQTTv5, MQTTv311
 from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from pidetect.errors import PidetectError, SettingsError
@@ -29,19 +31,34 @@ def check_login(settings: MqttSettings) -> None:
 
 
 def make_client(
-    settings: MqttSettings, client_id: str = "", *, clean_session: bool = True, manual_ack: bool = False
+    settings: MqttSettings,
+    client_id: str = "",
+    *,
+    clean_session: bool = True,
+    manual_ack: bool = False,
+    properties: Properties | None = None,
 ) -> Client:
-    """A client that knows its broker but is not connected: call `loop_start`, or `reconnect` to wait."""
+    """A client that knows its broker but is not connected: call `loop_start`, or `reconnect` to wait.
+
+    It speaks MQTT 3.1.1, or 5 if there are `properties` to connect with.
+    """
+    version_5 = properties is not None
     client = Client(
-        CallbackAPIVersion.VERSION2, client_id, clean_session=clean_session, manual_ack=manual_ack
+        CallbackAPIVersion.VERSION2,
+        client_id,
+        clean_session=None if version_5 else clean_session,
+        protocol=MQTTv5 if version_5 else MQTTv311,
+        manual_ack=manual_ack,
     )
     if settings.username is not None:
         client.username_pw_set(settings.username, _password(settings))
     if settings.encrypted:
         client.tls_set_context(_tls_context(settings))
+    client.on_socket_open = _send_without_delay
     client.max_inflight_messages_set(0)  # with a limit, QoS 0 messages would overtake the others
     client.reconnect_delay_set(max_delay=LONGEST_RETRY_SECONDS)
-    client.connect_async(settings.host, settings.broker_port, KEEPALIVE_SECONDS)
+    session: dict[str, Any] = {"clean_start": clean_session, "properties": properties} if version_5 else {}
+    client.connect_async(settings.host, settings.broker_port, KEEPALIVE_SECONDS, **session)
     return client
 
 
@@ -71,6 +88,10 @@ def explain_failure(settings: MqttSettings, cause: Exception | ReasonCode) -> st
         case ConnectionError():
             return f"{broker} closed the connection: if that lasts, check mqtt.tls and mqtt.cert_file"
     return f"cannot reach {broker}: {cause}"
+
+
+def _send_without_delay(_: Client, __: object, sock: Any) -> None:
+    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
 
 
 def _password(settings: MqttSettings) -> str | None:

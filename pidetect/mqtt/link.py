@@ -7,14 +7,13 @@ stalls. Here any thread writes straight to the socket, and one thread calls `wai
 import math
 import random
 import select
-import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 from paho.mqtt.client import Client, MQTTMessage, MQTTMessageInfo
 from paho.mqtt.reasoncodes import ReasonCode
@@ -175,7 +174,6 @@ class Link:
             client.on_disconnect = self._on_disconnect
             client.on_message = lambda _, __, message: self._news.append(message)
             client.on_unsubscribe = lambda _, __, mid, *___: self._news.append(Answered(mid))
-            client.on_socket_open = _send_without_delay
             client.reconnect()
             dialling.set_result(client)
         except Exception as error:
@@ -207,7 +205,3 @@ class Link:
             if self._client and (sock := self._client.socket()):
                 sock.close()
             self._client, self._refusal, self.connected = None, None, False
-
-
-def _send_without_delay(_: Client, __: object, sock: Any) -> None:
-    sock.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)

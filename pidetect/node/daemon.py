@@ -160,9 +160,9 @@ class Daemon:
         self._health.stopped = True
         self._frames.stop(FRAMES_STOP_SECONDS)
         self._inbox.run()
-        self._uplink.end_episodes("stopped")
-        self._onlookers.close(deadline - FAREWELL_SECONDS)
-        self._deliver(deadline, linger=linger)
+        self._uplink.end_motion()
+        with self._onlookers.closing(deadline):
+            self._deliver(deadline, linger=linger)
         self._uplink.close(time.monotonic() + FAREWELL_SECONDS)
 
     def _deliver(self, deadline: float, *, linger: bool) -> None:

@@ -3,7 +3,8 @@
 import threading
 import time
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from pidetect.camera.frame import Frame
@@ -60,12 +61,14 @@ class Onlookers:
         self.clips.configure(settings)
         self._configure_describer(settings)
 
-    def close(self, deadline: float) -> None:
-        """Each has work to finish, so they do it side by side."""
+    @contextmanager
+    def closing(self, deadline: float) -> Iterator[None]:
+        """Each has work to finish, which it does alongside the others and the body of the `with`."""
         parts = [part for part in (self.clips, self._describer, self._control) if part]
         closers = [threading.Thread(target=part.close, daemon=True) for part in parts]
         for closer in closers:
             closer.start()
+        yield
         for closer in closers:
             closer.join(max(deadline - time.monotonic(), 0))
 

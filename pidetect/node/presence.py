@@ -70,9 +70,9 @@ class Presence:
         self.status_changed()
 
     def doubt(self) -> None:
-        """Something was thrown away. Test the broker again, and repeat the state if it passes."""
+        """Something was thrown away. Repeat the state until it is heard."""
         self._heard, self._denied = False, True
-        self.status_changed()
+        self.announce_soon()
 
     def on_connect(self) -> None:
         self._heard = self._denied = self.reads_own_topics = False

@@ -75,8 +75,10 @@ class Uplink:
         self.outbox.add(events)
         self._show_motion()
 
-    def end_episodes(self, reason: str) -> None:
-        self.outbox.end_episodes(reason)
+    def end_motion(self) -> None:
+        """At a stop, for a frame loop that is stuck and cannot do so itself."""
+        self.stream.end()
+        self.outbox.end_episodes("stopped")
         self._show_motion()
 
     def publish_view(self, view: object) -> None:

@@ -191,14 +191,15 @@ class Listener:
         return next((each.value for each in reversed(self.messages(topic))), None)
 
     def wait_for(self, topic, matches=lambda value: True, timeout=DEADLINE):
-        """The value of the first message, past or to come, that `matches` accepts."""
+        """The value of the first message, past or to come, that `matches` accepts or, as text, equals."""
+        accepts = matches if callable(matches) else lambda value: value == matches
         checked = 0
 
         def found():
             nonlocal checked
             fresh = self.heard[checked:]
             checked += len(fresh)
-            return [each for each in fresh if topic_matches_sub(topic, each.topic) and matches(each.value)]
+            return [each for each in fresh if topic_matches_sub(topic, each.topic) and accepts(each.value)]
 
         return wait_until(found, f"a message on {topic}", timeout)[0].value
 

@@ -1,0 +1,53 @@
+import re
+
+from tests.support.broker import wait_until
+
+CONFIG, AVAILABILITY = "homeassistant/device/porch/config", "pidetect/porch/availability"
+WHOLE = [[0, 0], [1, 0], [1, 1], [0, 1]]
+ON = {"publish.home_assistant": True}
+GONE = {"platform": "binary_sensor"}
+
+
+def test_the_device_points_at_topics_and_fields_that_exist(broker, listener, start):
+    start(broker, ON | {'scene.zones."front door"': WHOLE, "scene.zones.front_door": WHOLE})
+    config = listener.wait_for(CONFIG)
+    components = config["components"]
+    assert listener.latest(config["availability_topic"]) == "online"
+    assert config["device"]["identifiers"]
+    assert config["origin"]["name"]
+    assert all(re.fullmatch(r"[\w-]+", key, re.ASCII) for key in components)
+    assert len({each["unique_id"] for each in components.values()}) == len(components)
+
+    motion = [each for each in components.values() if each.get("device_class") == "motion"]
+    assert [listener.latest(each["state_topic"]) for each in motion] == ["OFF"] * 3
+    for each in components.values():
+        if each not in motion:
+            assert re.search(r"value_json\.(\w+)", each["value_template"])[1] in listener.latest(
+                each["state_topic"]
+            )
+
+    listener.publish("homeassistant/status", "online")
+    wait_until(lambda: listener.values(CONFIG) == [config] * 2 and len(listener.values(AVAILABILITY)) == 2)
+
+
+def test_a_removed_zone_disappears_whether_or_not_the_daemon_was_running(broker, listener, start):
+    daemon = start(broker, ON | {"scene.zones.path": WHOLE, "scene.zones.lawn": WHOLE})
+    listener.wait_for(CONFIG)
+    daemon.reload({"scene.zones.path": None})
+    listener.wait_for(CONFIG, lambda config: config["components"].get("zone_path") == GONE)
+    listener.wait_for(CONFIG, lambda config: "zone_path" not in config["components"])
+
+    daemon.kill()
+    daemon.write_config({"scene.zones.lawn": None})
+    daemon.start()
+    listener.wait_for(CONFIG, lambda config: config["components"].get("zone_lawn") == GONE)
+    wait_until(lambda: "zone_lawn" not in listener.latest(CONFIG)["components"])
+
+
+def test_turning_it_off_removes_the_device(broker, listener, start):
+    daemon = start(broker, ON)
+    listener.wait_for(CONFIG)
+    daemon.kill()
+    daemon.write_config({"publish.home_assistant": None})
+    daemon.start()
+    listener.wait_for(CONFIG, "")
