@@ -49,6 +49,11 @@ class Daemon:
     def is_service(self) -> bool:
         return self.socket.parent == places.service_runtime_dir(self.identity.instance)
 
+    @property
+    def how_to_reload(self) -> str:
+        unit = places.service_unit(self.identity.instance)
+        return f"sudo systemctl reload {unit}" if self.is_service else f"kill -HUP {self.identity.pid}"
+
     def status(self) -> Status:
         return self.ask(Request.STATUS, Status)
 

@@ -2,16 +2,16 @@
 
 import fcntl
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from pidetect.errors import PidetectError, SettingsError
 from pidetect.node.control_client import Daemon, Survey, as_seen_by
-from pidetect.settings import places, remote_changes
+from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.config_file import ConfigFile
 from pidetect.settings.edit import with_value
-from pidetect.settings.keys import BadSettingError, find_key, overlap
+from pidetect.settings.keys import BadSettingError, find_key, keys_of, overlap
 from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import checked, flattened
@@ -78,8 +78,9 @@ class ConfigEditor:
         ]
         return [*differences(before, after), *added]
 
-    def _write(self, old: ConfigFile, new: ConfigFile, keys: Iterable[str]) -> None:
+    def _write(self, old: ConfigFile, new: ConfigFile, keys: Collection[str]) -> None:
         self.check(new)
+        _refuse_missing_files(self._views[0].without_remote_changes(new), keys)
         try:
             write_atomically(self.path, new.text.encode())
         except OSError as error:
@@ -92,7 +93,7 @@ class ConfigEditor:
                 before = view.without_remote_changes(old)
             remote_changes.yield_to_file(before, after, keys)
 
-    def _reload(self, keys: Iterable[str]) -> list[str]:
+    def _reload(self, keys: Collection[str]) -> list[str]:
         outcomes = [_reloaded(daemon, keys) for daemon in self._daemons]
         if not outcomes and self._obstacle:
             outcomes = [f"The daemon was not told, as {self._obstacle}."]
@@ -124,7 +125,17 @@ def _parts(name: str, file: ConfigFile) -> list[str]:
     return [*key.name.split("."), *([] if entry is None else [entry])]
 
 
-def _reloaded(daemon: Daemon, keys: Iterable[str]) -> str:
+def _refuse_missing_files(settings: Settings, keys: Collection[str]) -> None:
+    """Without its password or certificate, a daemon would not start again."""
+    for name in keys:
+        key = keys_of(Settings).get(name)
+        if key and name.endswith("_file") and (path := key.value_in(settings)):
+            with suppress(PermissionError):
+                if not path.exists():
+                    raise SettingsError(f"{name}: {path} does not exist")
+
+
+def _reloaded(daemon: Daemon, keys: Collection[str]) -> str:
     try:
         reloaded = daemon.reload()
     except PidetectError as error:
@@ -132,9 +143,7 @@ def _reloaded(daemon: Daemon, keys: Iterable[str]) -> str:
     if reloaded.error:
         raise SettingsError(f"{daemon.config} is saved, but {daemon.label} cannot use it: {reloaded.error}")
     if reloaded.pending:
-        unit = places.service_unit(daemon.identity.instance)
-        restart = f"`sudo systemctl restart {unit}`" if daemon.is_service else "a restart"
-        return f"{daemon.label} keeps its old {', '.join(reloaded.pending)} until {restart}."
+        return f"{daemon.label} still has its old {', '.join(reloaded.pending)}: see its log."
     if pinned := [key for key in keys if any(overlap(key, fixed) for fixed in daemon.identity.pinned)]:
         return f"{daemon.label} keeps its {', '.join(pinned)}, which --set fixes on its command line."
     return f"Applied to {daemon.label}."

@@ -12,6 +12,7 @@ from pidetect.node.doctor_broker import check_broker
 from pidetect.node.doctor_files import check_permissions, check_state
 from pidetect.node.doctor_finding import Finding, Patient, failure, fine, skipped, warning
 from pidetect.node.doctor_system import check_board, check_unit
+from pidetect.node.health import OVERLOADS
 from pidetect.settings import places
 from pidetect.settings.load import REMOTE, Sources
 
@@ -31,7 +32,10 @@ def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
         raise
     remote = sum(change.origin == REMOTE for change in changes)
     found = f"{seen.path} is valid" if seen.path.exists() else f"there is no {seen.path}, so defaults apply"
-    yield "config", fine(found + (f"; remote control has changed {remote} settings" if remote else ""))
+    yield (
+        "config",
+        fine(found + (f", but `pidetect config show` lists {remote} set remotely" if remote else "")),
+    )
 
     is_service = daemon.is_service if daemon else places.is_installed(seen.path)
     patient = Patient(seen, settings, is_service, obstacle=None if daemon else survey.obstacle(sources))
@@ -39,7 +43,7 @@ def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
         if daemon:
             pending = daemon.ask(Request.PENDING, Reloaded).pending
             if pending:
-                remedy = "send it SIGHUP, as `sudo systemctl reload pidetect` does, or restart it"
+                remedy = daemon.how_to_reload
                 yield "config", warning(f"the daemon still has its old {', '.join(pending)}: {remedy}")
             unlike = (*pending, *set(sources.pinned) - set(daemon.identity.pinned))
             patient = replace(patient, daemon=daemon, status=daemon.status(), unlike_daemon=unlike)
@@ -62,9 +66,10 @@ def check_daemon(patient: Patient) -> Iterator[Finding]:
         except DaemonError as error:
             yield failure(f"{error}: see its log")
             return
-        yield from map(failure, status.problems)
+        for problem in status.problems:
+            yield warning(problem) if problem in OVERLOADS.values() else failure(problem)
         if status.health == "paused":
-            yield warning("remote control has paused detection: send `resume`, or restart the daemon")
+            yield warning("remote control has paused detection: send it the action `resume`")
         elif not status.problems:
             yield fine(f"{patient.daemon.label} is running")
 

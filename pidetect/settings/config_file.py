@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -96,6 +97,8 @@ class ConfigFile:
         key = self.keys_by_line().get(number, "")
         if problem.startswith(("Cannot overwrite", "Cannot declare")):
             problem = "it is given twice"
+        elif pasted := re.search("[\u00a0\u200b\u2018\u2019\u201c\u201d]", self.text.split("\n")[number - 1]):
+            problem = f"it has a {unicodedata.name(pasted[0]).lower()}, as pasted text may; type it again"
         elif key and problem.startswith(("Invalid value", "Expected newline")):
             problem = (
                 'the value is not TOML; write text in "quotes", numbers as 1.5, and switches as true or false'

@@ -116,7 +116,13 @@ def test_set_takes_negative_numbers_joined_pairs_and_stdin(config):
 
 @pytest.mark.parametrize(
     "words",
-    [["detector.mode", "best"], ["name", "a", "camera.fps", "0"], ["mqtt.password", "x"], ["nmae", "a"]],
+    [
+        ["detector.mode", "best"],
+        ["name", "a", "camera.fps", "0"],
+        ["mqtt.password", "x"],
+        ["nmae", "a"],
+        ["mqtt.ca_file", "/no/ca.pem"],
+    ],
 )
 def test_a_refused_change_writes_nothing(config, words):
     pidetect("config", "set", *words, exits=78)

@@ -70,6 +70,8 @@ def test_files_as_people_save_them(sources, saved):
         ("[detector]\nmode = pbas", ["line 2", "detector.mode", "quotes"]),
         ("[camera]\nfps = 1\nfps = 2\n", ["line 3", "camera.fps", "twice"]),
         ("[camera]\nfps = 1\nfps = 2", ["line 3", "camera.fps", "twice"]),
+        ('name =\xa0"a"', ["line 1", "no-break space"]),
+        ("name = \u201ca\u201d", ["line 1", "quotation mark"]),
         ("[camera\n", ["line 1"]),
         ("name = 5", ["line 1", "quotes"]),
         ('\nname = "k\xfcche"'.encode("latin-1"), ["line 2", "UTF-8"]),
