@@ -9,14 +9,10 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from paho.mqtt.client import MQTTMessage
-from paho.mqtt.reasoncodes import ReasonCode
 
 from pidetect.coordinator.session import Session
 from pidetect.mqtt.listener import Listener
 from pidetect.settings.mqtt import MqttSettings
-
-RETRY_SECONDS = 1
-"""Sooner than cameras retry, since a broker that restarts empty holds nothing until we are back."""
 
 
 class Receipt(NamedTuple):
@@ -39,7 +35,6 @@ class EventListener(Listener):
             on_message(message, Receipt(self._connection, message.mid, message.qos))
 
         super().__init__(settings, filters, with_receipt, session.id)
-        self.client.reconnect_delay_set(RETRY_SECONDS, RETRY_SECONDS)
         self._unwanted = sorted(session.filters - set(filters))
         self._connection = 0
         self._lock = threading.Lock()
@@ -51,10 +46,10 @@ class EventListener(Listener):
                 if connection == self._connection:
                     self.client.ack(packet, qos)
 
-    def _connected(self, reason: ReasonCode) -> None:
-        super()._connected(reason)
-        if self._unwanted and not reason.is_failure:
+    def _subscribe(self) -> None:
+        if self._unwanted:
             self.client.unsubscribe(self._unwanted)
+        super()._subscribe()
 
     def _disconnected(self) -> None:
         with self._lock:

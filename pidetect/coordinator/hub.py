@@ -16,7 +16,7 @@ from pidetect.version import VERSION
 
 HISTORY_FILE = "history.sqlite3"
 GALLERY_FILE = "gallery.sqlite3"
-FIRST_ATTEMPT_SECONDS = 2.0
+FIRST_ATTEMPT_SECONDS = 5.0
 
 
 class Hub:
@@ -39,7 +39,7 @@ class Hub:
             self._live = Live(settings, self.fleet, self.recogniser, self._tally)
             parts.callback(self._live.listener.close)
             self._live.listener.open(FIRST_ATTEMPT_SECONDS)
-            self._recorder.listener.open(FIRST_ATTEMPT_SECONDS)
+            self._recorder.listener.open(0 if self._live.listener.problem else FIRST_ATTEMPT_SECONDS)
             self._parts = parts.pop_all()
         self.remote = self._live.remote
 

@@ -6,12 +6,21 @@ import threading
 from collections.abc import Callable, Sequence
 
 from paho.mqtt.client import Client, MQTTMessage
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from pidetect.mqtt.client import KEEPALIVE_SECONDS, BrokerError, explain_failure, make_client
 from pidetect.settings.mqtt import MqttSettings
 
 CLOSING_SECONDS = 1
+RETRY_SECONDS = 1
+"""Sooner than cameras retry, since a broker that restarts empty holds nothing until we are back."""
+MAX_IN_FLIGHT = 10_000
+"""Mosquitto's own choice is 20, and it drops what does not fit in a queue of 1,000 behind them."""
+MAX_PACKET_BYTES = 16 * 1024 * 1024
+"""paho holds a whole message, several times over, before its size can be checked."""
+NEVER_EXPIRES = 0xFFFFFFFF
 
 log = logging.getLogger(__name__)
 
@@ -21,6 +30,8 @@ class Listener:
 
     With a `session` name the broker holds messages while the listener is down, and until each is
     acknowledged through `client.ack`. Without one it holds nothing.
+
+    It speaks MQTT 5, in which a client can set limits, unless the broker knows only 3.1.1.
     """
 
     def __init__(
@@ -36,14 +47,12 @@ class Listener:
         self._subscriptions = [(topic, 1 if session else 0) for topic in filters]
         self._on_message = on_message
         self._tried = threading.Event()
+        self._session = session
         self._refused = False
-
-        self.client = make_client(settings, session, clean_session=not session, manual_ack=bool(session))
-        self.client.on_connect = lambda _client, _data, _flags, reason, _more: self._connected(reason)
-        self.client.on_subscribe = lambda _client, _data, _id, reasons, _more: self._subscribed(reasons)
-        self.client.on_connect_fail = self._unreachable
-        self.client.on_disconnect = lambda *_: self._disconnected()
-        self.client.on_message = self._deliver
+        # The first connection only asks whether the broker knows MQTT 5. It sets no limits, because
+        # amqtt reads them as the start of a long name and waits for the rest.
+        self._probing = True
+        self.client = self._make_client("", _properties())
 
     def open(self, patience: float = KEEPALIVE_SECONDS) -> None:
         """Returns once the first attempt has succeeded or failed. It goes on trying either way."""
@@ -57,18 +66,51 @@ class Listener:
             raise BrokerError(problem)
 
     def close(self) -> None:
+        self._probing = False
         self.client.disconnect()
         # paho waits without a limit for its thread, which a stalled broker can hold.
         stopping = threading.Thread(target=self.client.loop_stop, daemon=True)
         stopping.start()
         stopping.join(CLOSING_SECONDS)
 
+    def _make_client(self, session: str, properties: Properties | None) -> Client:
+        client = make_client(
+            self._settings,
+            session,
+            clean_session=not session,
+            manual_ack=bool(session),
+            properties=properties,
+        )
+        client.reconnect_delay_set(RETRY_SECONDS, RETRY_SECONDS)
+        client.on_connect = lambda _client, _data, _flags, reason, _more: self._connected(reason)
+        client.on_subscribe = lambda _client, _data, _id, reasons, _more: self._subscribed(reasons)
+        client.on_connect_fail = self._unreachable
+        client.on_disconnect = lambda *_: self._disconnected()
+        client.on_message = self._deliver
+        return client
+
+    def _end_probe(self, limits: Properties | None) -> None:
+        """Replaces the probe with the real connection: MQTT 5 with these limits, or else 3.1.1."""
+        self._probing = False
+        self.client.on_disconnect = None
+        self.client.disconnect()
+        self.client.loop_stop()
+        self.client = self._make_client(self._session, limits)
+        self.client.loop_start()
+
     def _connected(self, reason: ReasonCode) -> None:
         self._refused = reason.is_failure
-        if self._refused:
+        if self._probing and reason == "Unsupported protocol version":
+            self._end_probe(None)
+        elif self._refused:
             self._settle(explain_failure(self._settings, reason))
+        elif self._probing:
+            self._end_probe(_limits(lasting=bool(self._session)))
         else:
-            self.client.subscribe(self._subscriptions)
+            self._subscribe()
+
+    def _subscribe(self) -> None:
+        self.client.subscribe(self._subscriptions)
 
     def _subscribed(self, reasons: list[ReasonCode]) -> None:
         refused = any(reason.is_failure for reason in reasons)
@@ -82,7 +124,11 @@ class Listener:
         self._settle(explain_failure(self._settings, error))
 
     def _disconnected(self) -> None:
-        if not self._refused:
+        if self._refused:
+            return
+        if self._probing:
+            self._end_probe(None)  # Some older brokers just hang up.
+        else:
             self._settle(explain_failure(self._settings, ConnectionError()))
 
     def _settle(self, problem: str | None) -> None:
@@ -94,3 +140,15 @@ class Listener:
             self._on_message(message)
         except Exception:  # It would end paho's thread, while the client still claimed to be connected.
             log.exception("Could not handle a message")
+
+
+def _limits(lasting: bool) -> Properties:
+    limits = _properties()
+    limits.ReceiveMaximum = MAX_IN_FLIGHT
+    limits.MaximumPacketSize = MAX_PACKET_BYTES
+    limits.SessionExpiryInterval = NEVER_EXPIRES if lasting else 0
+    return limits
+
+
+def _properties() -> Properties:
+    return Properties(PacketTypes.CONNECT)  # type: ignore[no-untyped-call, unused-ignore]

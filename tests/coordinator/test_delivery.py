@@ -3,8 +3,10 @@
 import json
 import resource
 import shutil
+import signal
 import time
 
+from pidetect.mqtt.listener import MAX_PACKET_BYTES
 from tests.support.broker import Listener, Mosquitto, wait_until
 from tests.support.coordinator import Coordinator, event, foreground, send_events, status
 
@@ -49,6 +51,33 @@ def test_none_is_lost_or_doubled_by_kills_in_mid_stream(coordinator, client):
         sent.wait_for_publish()
         coordinator.start()
     assert coordinator.wait_for_events(900) == numbered(1, 900)[::-1]
+
+
+def test_a_burst_far_past_mosquittos_queue_is_stored_whole(coordinator, client):
+    coordinator.process.send_signal(signal.SIGSTOP)
+    for each in numbered(1, 4000):
+        sent = client.client.publish("pidetect/porch/event", json.dumps(each), qos=1)
+    sent.wait_for_publish()
+    coordinator.process.send_signal(signal.SIGCONT)
+    coordinator.wait_for_health(stored_events=4000)
+
+
+def test_a_huge_message_costs_nothing_and_blocks_nothing(coordinator, client):
+    client.publish("pidetect/porch/event", b" " * MAX_PACKET_BYTES)
+    send_events(client, [event(1)])
+    coordinator.wait_for_health(received=1, stored_events=1)
+
+
+def test_the_session_outlasts_a_restart_of_both(tmp_path):
+    with Mosquitto(tmp_path, persistence=True) as broker, Coordinator(broker, tmp_path) as coordinator:
+        coordinator.wait_for_health(problems=[])
+        coordinator.stop()
+        for seq in (1, 2):
+            with Listener(broker) as client:
+                send_events(client, [event(seq)])
+            broker.restart()
+        coordinator.start()
+        assert coordinator.wait_for_events(2) == [event(2), event(1)]
 
 
 def test_a_full_disk_loses_none_and_leaves_the_live_view_running(coordinator, client):

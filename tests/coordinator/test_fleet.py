@@ -3,6 +3,7 @@ import socket
 import subprocess
 import sys
 import time
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
@@ -160,6 +161,23 @@ def test_forget_clears_one_camera_and_keeps_its_history(broker, coordinator, cli
         late.publish("last", "word")
         late.wait_for("last")
         assert ["porch2" in each.topic for each in late.heard if each.retained] == [True] * 5
+
+
+def test_the_shipped_acl_serves_the_coordinator_and_forget(tmp_path):
+    acl = (Path(__file__).parents[2] / "deploy/mosquitto.acl").read_text()
+    users = dict.fromkeys(("porch", "coordinator", "admin"), "secret")
+    with (
+        Mosquitto(tmp_path, users=users, acl=acl) as broker,
+        Listener(broker, login=("porch", "secret")) as camera,
+        Coordinator(broker, tmp_path, "mqtt.username=coordinator", "mqtt.password=secret") as coordinator,
+    ):
+        camera.publish("pidetect/porch/availability", "offline", retain=True)
+        send_events(camera, [event(1)])
+        coordinator.wait_for_events(1)
+        coordinator.wait_for_camera(availability="offline")
+        login = ["--set", "mqtt.username=admin", "--set", "mqtt.password=secret"]
+        assert run_forget(broker, "porch", *login).returncode == 0
+        wait_until(lambda: not coordinator.cameras())
 
 
 def test_forget_says_when_the_broker_ignored_it(tmp_path):

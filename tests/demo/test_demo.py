@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 from jsonschema import validate
 
+import pidetect
 from pidetect.mqtt.schemas import schema_files
 from tests.support.broker import DEADLINE, Listener, wait_until
 from tests.support.coordinator import fetch
@@ -59,6 +60,9 @@ def test_it_shows_the_whole_product_and_leaves_nothing_behind(machine):
             with Listener(broker, "pidetect/+/status") as late:
                 wait_until(lambda: len(late.heard) >= 3)
                 assert late.heard == late.messages("pidetect/+/status")
+
+            with pidetect.subscribe(broker.host, broker.port, timeout=DEADLINE) as messages:
+                assert next(messages).mask.shape == (240, 320)
 
             assert fetch(page, "/api/health").json["rejected"] == 0
             for name, schema in schema_files().items():

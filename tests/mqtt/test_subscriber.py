@@ -1,4 +1,5 @@
 import json
+import socket
 import threading
 
 import numpy as np
@@ -72,7 +73,7 @@ def test_the_loop_ends_on_a_time_out_or_close_and_then_disconnects(broker):
     endless = pidetect.subscribe(broker.host, broker.port)
     threading.Timer(0.05, endless.close).start()
     assert list(endless) == []
-    wait_until(lambda: broker.log.count(" disconnected.") == 2)
+    wait_until(lambda: broker.log.count(" disconnected.") == broker.log.count("New client connected") > 0)
 
 
 def test_it_says_why_it_cannot_start(tmp_path):
@@ -84,6 +85,29 @@ def test_it_says_why_it_cannot_start(tmp_path):
         with pytest.raises(SettingsError, match="username"):
             pidetect.subscribe(broker.host, broker.port, user_name="me")
         pidetect.subscribe(broker.host, broker.port, username="me", password="secret").close()
+
+
+@pytest.mark.parametrize("refusal", [b"\x20\x02\x00\x01", b""], ids=["refuses", "hangs up"])
+def test_it_falls_back_for_a_broker_without_mqtt_5(refusal):
+    versions = []
+
+    def old_broker():
+        for _ in range(2):
+            connection, _ = server.accept()
+            with connection:
+                versions.append(connection.recv(1024).partition(b"MQTT")[2][0])
+                if versions[-1] == 5:
+                    connection.sendall(refusal)
+                    continue
+                connection.sendall(b"\x20\x02\x00\x00")
+                packet_id = connection.recv(1024)[2:4]
+                connection.sendall(b"\x90\x03" + packet_id + b"\x00")
+                connection.recv(1024)
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=old_broker, daemon=True).start()
+        pidetect.subscribe(*server.getsockname()).close()
+    assert versions == [5, 4]
 
 
 @given(masks)

@@ -17,7 +17,11 @@ const rowsOf = (camera) => [
   ["Frame rate", camera.fps, (fps) => `${number(fps)} fps`],
   ["Time per frame", camera.frame_ms, (ms) => `${number(ms)} ms`],
   ["Frames dropped", camera.dropped, number],
-  ["Messages", camera.messages_per_second, (rate) => `${number(rate)}/s, ${traffic(camera.bytes_per_second)}`],
+  [
+    "Messages",
+    camera.messages_per_second,
+    (rate) => `${number(rate)}/s, ${traffic(camera.bytes_per_second)}`,
+  ],
   ["Messages lost", camera.lost_messages, number],
   ["Events waiting", camera.queued_events, number],
   ["Events missing", camera.event_holes, (holes) => (holes.length ? `seq ${holesInWords(holes)}` : "none")],
@@ -38,5 +42,8 @@ export function updateDetails(camera) {
   if (!dialog.open || camera.camera !== shown) return;
   const rows = rowsOf(camera).filter(([, value]) => value !== null);
   fill(byId("details-title"), shown);
-  fill(byId("details-list"), ...rows.flatMap(([label, value, say = String]) => [el("dt", {}, label), el("dd", {}, say(value))]));
+  fill(
+    byId("details-list"),
+    ...rows.flatMap(([label, value, say = String]) => [el("dt", {}, label), el("dd", {}, say(value))]),
+  );
 }

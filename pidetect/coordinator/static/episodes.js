@@ -15,7 +15,8 @@ export function episodesOf(events, cameras) {
     const change = event.type === "scene_change";
     const key = JSON.stringify([event.camera, event.zone, event.episode, change && event.id]);
     const episode = joined.get(key) ?? { camera: event.camera, zone: event.zone, change };
-    if (event.type === "end") Object.assign(episode, { ended: true, duration: event.duration, ending: event.reason });
+    if (event.type === "end")
+      Object.assign(episode, { ended: true, duration: event.duration, ending: event.reason });
     episode.start = event.time - (event.type === "end" ? (event.duration ?? 0) : 0);
     episode.uncertain ||= event.time_uncertain;
     joined.set(key, episode);
@@ -33,7 +34,8 @@ function markOngoing(episodes, cameras) {
     ),
   );
   for (const episode of episodes) {
-    if (!episode.change) episode.ongoing = moving.delete(place(episode.camera, episode.zone)) && !episode.ended;
+    if (!episode.change)
+      episode.ongoing = moving.delete(place(episode.camera, episode.zone)) && !episode.ended;
   }
 }
 
@@ -53,7 +55,9 @@ function rowOf(episode) {
   if (episode.ending && episode.ending !== "quiet") {
     what.push(el("span", { className: "muted" }, ` · cut short: ${episode.ending.replaceAll("_", " ")}`));
   }
-  const doubt = episode.uncertain ? { className: "uncertain", title: "The camera's clock was not synchronised" } : {};
+  const doubt = episode.uncertain
+    ? { className: "uncertain", title: "The camera's clock was not synchronised" }
+    : {};
   const length = typeof episode.duration === "number" ? span(episode.duration) : "";
   return el(
     "li",
@@ -85,7 +89,9 @@ export function lanesOf(all) {
     return element;
   }
 
-  const names = [...new Set(episodes.map((episode) => episode.camera))].slice(0, MAX_LANES).sort(inNaturalOrder);
+  const names = [...new Set(episodes.map((episode) => episode.camera))]
+    .slice(0, MAX_LANES)
+    .sort(inNaturalOrder);
   const lanes = names.flatMap((name) => [
     el("span", {}, name),
     el("div", { className: "lane" }, ...episodes.filter((episode) => episode.camera === name).map(mark)),

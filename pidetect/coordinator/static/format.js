@@ -2,7 +2,12 @@
 
 const CLOCK = new Intl.DateTimeFormat(undefined, { timeStyle: "medium" });
 const DAY = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
-const DURATIONS = [[31557600, "years"], [86400, "days"], [3600, "h"], [60, "min"]];
+const DURATIONS = [
+  [31557600, "years"],
+  [86400, "days"],
+  [3600, "h"],
+  [60, "min"],
+];
 
 export const now = () => Date.now() / 1000;
 
@@ -25,11 +30,13 @@ export function ago(time) {
   return seconds < 2 ? "just now" : `${span(seconds)} ago`;
 }
 
-export const number = (value) => value.toLocaleString(undefined, { maximumFractionDigits: value < 10 ? 1 : 0 });
+export const number = (value) =>
+  value.toLocaleString(undefined, { maximumFractionDigits: value < 10 ? 1 : 0 });
 
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
-export const traffic = (bytes) => (bytes < 1e6 ? `${number(bytes / 1e3)} kB/s` : `${number(bytes / 1e6)} MB/s`);
+export const traffic = (bytes) =>
+  bytes < 1e6 ? `${number(bytes / 1e3)} kB/s` : `${number(bytes / 1e6)} MB/s`;
 
 export const sentence = (word) => word.charAt(0).toUpperCase() + word.slice(1).replaceAll("_", " ");
 

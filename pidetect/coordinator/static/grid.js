@@ -8,6 +8,9 @@ import { Tile } from "./tile.js";
 
 const TILES_AT_ONCE = 24;
 const CROWDED = 8;
+const NO_CAMERAS =
+  "No cameras yet. Each appears by itself, if it has the same broker and mqtt.prefix, " +
+  "and the broker lets the coordinator read its topics.";
 
 const grid = byId("grid");
 const search = byId("find-camera");
@@ -25,13 +28,16 @@ export class Grid {
   /** `watch` is told which cameras are in sight. */
   constructor({ watch, showEvents }) {
     this.#showEvents = showEvents;
-    this.#sight = new IntersectionObserver((changes) => {
-      for (const { target, isIntersecting } of changes) {
-        const tile = this.#tiles.get(target.ariaLabel);
-        if (tile?.element === target) tile.inSight = isIntersecting;
-      }
-      watch([...this.#tiles.values()].filter((tile) => tile.inSight).map((tile) => tile.name));
-    }, { rootMargin: "200px" });
+    this.#sight = new IntersectionObserver(
+      (changes) => {
+        for (const { target, isIntersecting } of changes) {
+          const tile = this.#tiles.get(target.ariaLabel);
+          if (tile?.element === target) tile.inSight = isIntersecting;
+        }
+        watch([...this.#tiles.values()].filter((tile) => tile.inSight).map((tile) => tile.name));
+      },
+      { rootMargin: "200px" },
+    );
     search.oninput = onlyTroubled.onchange = () => this.#render();
     more.onclick = () => {
       this.#limit += TILES_AT_ONCE;
@@ -57,14 +63,15 @@ export class Grid {
   #render() {
     const sought = search.value.trim().toLowerCase();
     const matching = this.#cameras.filter(
-      (camera) => camera.camera.toLowerCase().includes(sought) && (!onlyTroubled.checked || needsAttention(camera)),
+      (camera) =>
+        camera.camera.toLowerCase().includes(sought) && (!onlyTroubled.checked || needsAttention(camera)),
     );
     this.#arrange(matching.slice(0, this.#limit));
     grid.classList.toggle("crowded", this.#cameras.length > CROWDED);
     more.hidden = matching.length <= this.#limit;
     fill(more, `Show more (${number(matching.length - this.#limit)} left)`);
     empty.hidden = matching.length > 0;
-    fill(empty, this.#cameras.length ? "No camera matches." : "No cameras yet. Each appears here as soon as it reaches the broker.");
+    fill(empty, this.#cameras.length ? "No camera matches." : NO_CAMERAS);
   }
 
   /** Moves only the tiles that are out of place, since a moved one loses the keyboard's focus. */

@@ -10,7 +10,8 @@ const HOLES_NAMED = 3;
 export function stateOf(camera) {
   if (camera.availability === "offline") return { word: "Offline", tone: "bad" };
   if (camera.silence > SILENT_SECONDS) return { word: "Silent", tone: "bad" };
-  if (camera.health === "stalled" || camera.health === "stopped") return { word: sentence(camera.health), tone: "bad" };
+  if (camera.health === "stalled" || camera.health === "stopped")
+    return { word: sentence(camera.health), tone: "bad" };
   if (camera.health && camera.health !== "ok") return { word: sentence(camera.health), tone: "warn" };
   return camera.availability === "online" ? { word: "Online", tone: "ok" } : { word: "Unknown", tone: "" };
 }
@@ -27,7 +28,8 @@ export function concernsOf(camera) {
     const holes = holesInWords(camera.event_holes.slice(-HOLES_NAMED));
     concerns.push(`${count(camera.missing_events, "event")} missing: seq ${earlier}${holes}`);
   }
-  if (Math.abs(camera.clock_skew) > SKEW_SECONDS) concerns.push(`Its clock is ${skewInWords(camera.clock_skew)}`);
+  if (Math.abs(camera.clock_skew) > SKEW_SECONDS)
+    concerns.push(`Its clock is ${skewInWords(camera.clock_skew)}`);
   if (camera.temperature >= HOT_CELSIUS) concerns.push(`Running hot: ${number(camera.temperature)} °C`);
   return concerns;
 }

@@ -26,6 +26,7 @@ function onFleet({ cameras, health }) {
 
 function onLost() {
   grid.markStale();
+  timeline.markStale();
   fill(byId("summary"), chip("Disconnected", "dot bad"));
   fill(byId("trouble"), "The coordinator cannot be reached, so this page is out of date. Trying again…");
 }

@@ -24,7 +24,7 @@ export function* strips({ size: [height, width], counts }) {
   for (const length of runLengths(counts)) {
     const end = start + length;
     if (!(length >= 0 && end <= height * width)) return;
-    for (let at = start; foreground && at < end; ) {
+    for (let at = start; foreground && at < end;) {
       const x = Math.floor(at / height);
       const stop = Math.min(end, (x + 1) * height);
       yield [x, at - x * height, stop - x * height];

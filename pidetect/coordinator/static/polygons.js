@@ -69,14 +69,19 @@ export class Polygons {
       if (event.key === "Delete" || event.key === "Backspace") remove();
       if (!(event.key in ARROWS)) return;
       event.preventDefault();
-      this.#move(index, [corners[index]], ARROWS[event.key].map((sign) => sign * (event.shiftKey ? LONG_STEP : STEP)));
+      this.#move(
+        index,
+        [corners[index]],
+        ARROWS[event.key].map((sign) => sign * (event.shiftKey ? LONG_STEP : STEP)),
+      );
     };
     return handle;
   }
 
   #edge(index) {
     const { corners } = this.#chosen;
-    const middle = () => corners[index].map((value, axis) => tidy((value + corners[(index + 1) % corners.length][axis]) / 2));
+    const middle = () =>
+      corners[index].map((value, axis) => tidy((value + corners[(index + 1) % corners.length][axis]) / 2));
     const handle = this.#handle("edge", `Add a corner after corner ${index + 1}`, middle);
     handle.append("+");
     handle.hidden = corners.length >= MAX_CORNERS;

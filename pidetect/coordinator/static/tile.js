@@ -31,7 +31,13 @@ export class Tile {
       el("div", { className: "screen" }, this.#canvas, this.#caption),
       this.#figures,
       this.#concerns,
-      el("footer", {}, button("Events", () => showEvents(name)), button("Details", () => openDetails(this.#camera)), this.#zonesButton),
+      el(
+        "footer",
+        {},
+        button("Events", () => showEvents(name)),
+        button("Details", () => openDetails(this.#camera)),
+        this.#zonesButton,
+      ),
     );
   }
 
@@ -52,7 +58,8 @@ export class Tile {
     this.#camera = camera;
     if (state.tone === "bad") this.#frame = undefined;
     this.element.className = `tile ${state.tone} ${moving ? "moving" : ""}`;
-    this.#zonesButton.hidden = !camera.remote.includes("zones") || !camera.zones || camera.availability !== "online";
+    this.#zonesButton.hidden =
+      !camera.remote.includes("zones") || !camera.zones || camera.availability !== "online";
     fill(this.#badges, moving ? chip("Motion", "active") : "", " ", chip(state.word, `dot ${state.tone}`));
     fill(this.#figures, ...figuresOf(camera, state));
     fill(this.#concerns, ...concernsOf(camera).map((concern) => el("li", {}, concern)));
@@ -78,7 +85,8 @@ export class Tile {
 function captionOf(camera) {
   const { word, tone } = stateOf(camera);
   if (word === "Stalled") return "The camera gives no frames";
-  if (tone === "bad") return camera.silence === null ? word : `Last heard ${span(Math.round(camera.silence))} ago`;
+  if (tone === "bad")
+    return camera.silence === null ? word : `Last heard ${span(Math.round(camera.silence))} ago`;
   return camera.health === "paused" ? word : "No foreground";
 }
 
@@ -90,5 +98,7 @@ function figuresOf(camera, state) {
     Stream: running ? traffic(camera.bytes_per_second) : "–",
     Lost: number(camera.lost_messages),
   };
-  return Object.entries(figures).map(([label, value]) => el("div", {}, el("dt", {}, label), el("dd", {}, value)));
+  return Object.entries(figures).map(([label, value]) =>
+    el("div", {}, el("dt", {}, label), el("dd", {}, value)),
+  );
 }

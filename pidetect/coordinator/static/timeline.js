@@ -42,6 +42,11 @@ export class Timeline {
     else this.#restart();
   }
 
+  /** Makes the next update fetch the events again. */
+  markStale() {
+    this.#stored = undefined;
+  }
+
   showCamera(name) {
     form.reset();
     fields.camera.value = name;
@@ -71,7 +76,7 @@ export class Timeline {
       older.hidden = !this.#nextPage;
       this.#render();
     } catch (error) {
-      this.#stored = undefined; // so that the next update tries again
+      this.markStale();
       fill(list, el("p", { className: "empty" }, error.message));
     }
   }
@@ -88,7 +93,10 @@ export class Timeline {
     const chosen = fields.camera.value;
     const cameras = this.#cameras.filter((camera) => !chosen || camera.camera === chosen);
     const names = [...this.#cameras, ...this.#events].map((each) => each.camera);
-    const zones = [...cameras.flatMap((camera) => Object.keys(camera.zones ?? {})), ...this.#events.map((event) => event.zone)];
+    const zones = [
+      ...cameras.flatMap((camera) => Object.keys(camera.zones ?? {})),
+      ...this.#events.map((event) => event.zone),
+    ];
     offer(fields.camera, { "": "All cameras" }, names);
     offer(fields.zone, { "": "All zones", [WHOLE_FRAME]: "Whole frame" }, zones);
   }

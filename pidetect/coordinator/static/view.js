@@ -15,7 +15,9 @@ export function drawView(canvas, camera, frame) {
 
   const { width, height } = frame ?? { width: camera.width ?? 4, height: camera.height ?? 3 };
   const scale = Math.min(canvas.width / width, canvas.height / height);
-  const margins = [canvas.width - width * scale, canvas.height - height * scale].map((gap) => Math.floor(gap / 2));
+  const margins = [canvas.width - width * scale, canvas.height - height * scale].map((gap) =>
+    Math.floor(gap / 2),
+  );
   darkenMargins(pen, margins);
   pen.translate(...margins);
   const masked = frame && drawMask(pen, frame.mask, scale);
@@ -55,12 +57,15 @@ function drawMask(pen, mask, scale) {
 
 function drawAreas(pen, camera, width, height) {
   const placed = (polygon) => polygon.map(([x, y]) => [x * width, y * height]);
-  for (const polygon of camera.ignore ?? []) drawPolygon(pen, placed(polygon), colour("ignored"), 0.2, [2, 3]);
+  for (const polygon of camera.ignore ?? [])
+    drawPolygon(pen, placed(polygon), colour("ignored"), 0.2, [2, 3]);
   for (const [name, polygon] of Object.entries(camera.zones ?? {})) {
     const corners = placed(polygon);
     const moving = camera.zones_in_motion.includes(name);
     drawPolygon(pen, corners, colour("zone"), moving ? 0.16 : 0.05, moving ? [] : [5, 4]);
-    const [x, y] = corners.reduce((best, corner) => (corner[0] + corner[1] < best[0] + best[1] ? corner : best));
+    const [x, y] = corners.reduce((best, corner) =>
+      corner[0] + corner[1] < best[0] + best[1] ? corner : best,
+    );
     pen.fillText(name, x + 7, y + LABEL_HEIGHT + 1);
   }
 }

@@ -4,7 +4,12 @@ import { ask, cameraPath } from "./api.js";
 import { byId, el, fill } from "./dom.js";
 import { Polygons } from "./polygons.js";
 
-const NEW_CORNERS = [[0.3, 0.3], [0.7, 0.3], [0.7, 0.7], [0.3, 0.7]];
+const NEW_CORNERS = [
+  [0.3, 0.3],
+  [0.7, 0.3],
+  [0.7, 0.7],
+  [0.3, 0.7],
+];
 
 const dialog = byId("zones");
 const snapshot = byId("snapshot");
@@ -40,7 +45,9 @@ snapshot.onload = () => setShape(snapshot.naturalWidth, snapshot.naturalHeight);
 
 byId("zones-form").onsubmit = async (event) => {
   event.preventDefault();
-  const zones = edit.shapes.filter((shape) => shape.name !== null).map((shape) => [shape.name, shape.corners]);
+  const zones = edit.shapes
+    .filter((shape) => shape.name !== null)
+    .map((shape) => [shape.name, shape.corners]);
   const ignore = edit.shapes.filter((shape) => shape.name === null).map((shape) => shape.corners);
   if (new Map(zones).size < zones.length) return note("Two zones have the same name.", "bad");
   save.disabled = true;
@@ -79,7 +86,14 @@ function add(name, corners) {
   const label =
     name === null
       ? el("button", { type: "button" }, "Ignored area")
-      : el("input", { value: name, ariaLabel: "Zone name", required: true, maxLength: 64, pattern: "[^\\/+#]+", title: "A name without /, + or #" });
+      : el("input", {
+          value: name,
+          ariaLabel: "Zone name",
+          required: true,
+          maxLength: 64,
+          pattern: "[^\\/+#]+",
+          title: "A name without /, + or #",
+        });
   label.onfocus = label.onclick = () => choose(shape);
   label.oninput = () => (shape.name = label.value.trim());
   shape.row = el("li", {}, label, el("button", { type: "button", onclick: () => remove(shape) }, "Remove"));
