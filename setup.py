@@ -4,10 +4,10 @@ import os
 import shlex
 import shutil
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
-from Cython.Build import cythonize
 from setuptools import Extension, setup
 from setuptools.command.build_ext import build_ext
 
@@ -32,12 +32,22 @@ def instruction_sets() -> dict[str, list[str]]:
     return {"plain": []}
 
 
+def translate(target: Path) -> None:
+    """In a process of its own, for Cython and the compiler do not fit in a 512 MB Pi together."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    # A module enters itself in sys.modules under this name, which therefore must not be `native`.
+    options = ["--module-name", "pidetect.kernels._build", "-I", KERNELS, "-o", target]
+    subprocess.run([sys.executable, "-m", "cython", *options, KERNELS / "native.pyx"], check=True)
+
+
 class BuildKernels(build_ext):
     def run(self) -> None:
-        source = Extension("pidetect.kernels.native", [str(KERNELS / "native.pyx")])
-        (translated,) = cythonize(source, build_dir=self.build_temp, include_path=[str(KERNELS)])
+        translated = Path(self.build_temp, "native.c")
+        newest = max(path.stat().st_mtime for path in KERNELS.iterdir())
+        if self.force or not translated.exists() or translated.stat().st_mtime < newest:
+            translate(translated)
         for extension in self.extensions:
-            extension.sources = translated.sources
+            extension.sources = [str(translated)]
         super().run()
 
     def copy_file(self, source: str, target: str, **_options: object) -> None:
@@ -52,7 +62,7 @@ def kernels_for(name: str, flags: list[str]) -> Extension:
         sources=[],
         depends=sorted(str(path) for path in KERNELS.iterdir()),
         include_dirs=[str(KERNELS)],
-        define_macros=[(f"PIDETECT_{name.upper()}", None), ("PyInit_native", f"PyInit__{name}")],
+        define_macros=[(f"PIDETECT_{name.upper()}", None), ("PyInit__build", f"PyInit__{name}")],
         extra_compile_args=COMMON_FLAGS + flags,
     )
 

@@ -1,0 +1,65 @@
+from contextlib import suppress
+
+import cv2
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from pycocotools import mask as coco
+
+from tests.support.pictures import masks
+
+
+@given(masks(), st.sampled_from([0, 1, 2, 30]))
+def test_blobs_are_opencvs(kernels, mask, min_area):
+    expected = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask), connectivity=8)[2][1:].tolist()
+    assert sorted(kernels.blobs(mask, min_area).tolist()) == sorted(b for b in expected if b[4] >= min_area)
+
+
+@given(masks())
+def test_run_lengths_are_pycocotools(kernels, mask):
+    counts = coco.encode(np.asfortranarray(mask // 255))["counts"]
+    assert kernels.encode_runs(mask) == counts
+    assert np.array_equal(kernels.decode_runs(counts, *mask.shape), mask)
+
+
+@given(masks(), st.integers(0, 7))
+def test_the_median_is_opencvs(kernels, mask, radius):
+    assert np.array_equal(kernels.median(mask, radius), cv2.medianBlur(mask.copy(), 2 * radius + 1))
+
+
+def test_any_value_but_zero_is_set(kernels):
+    mask = np.array([[0, 1, 128, 255, 0], [0, 7, 3, 0, 0]], np.uint8)
+    assert kernels.blobs(mask, 1).tolist() == [[1, 0, 3, 2, 5]]
+    assert kernels.encode_runs(mask) == kernels.encode_runs((mask > 0) * np.uint8(255))
+
+
+@pytest.mark.parametrize("shape", [(1, 8192), (8192, 1), (2100, 2100)])
+def test_long_runs(kernels, shape):
+    mask = np.full(shape, 255, np.uint8)
+    mask[0, 0] = 0
+    assert np.array_equal(kernels.decode_runs(kernels.encode_runs(mask), *shape), mask)
+    assert kernels.blobs(mask, 1)[:, 4].tolist() == [mask.size - 1]
+
+
+@pytest.mark.parametrize(
+    "counts", [b"", b"5", b"7", b"61", b"O7", b"V", b"6 ", b"6\xff", b"oooooooooooo0", b"111M3", b"ooooo?"]
+)
+def test_counts_that_do_not_fill_the_size_are_refused(kernels, counts):
+    with pytest.raises(ValueError, match="do not describe"):
+        kernels.decode_runs(counts, 2, 3)
+
+
+@pytest.mark.parametrize("size", [(0, 3), (-1, -6), (8193, 1), (10**30, 1)])
+def test_sizes_past_the_limit_are_refused(kernels, size):
+    with pytest.raises(ValueError, match="each side"):
+        kernels.decode_runs(b"6", *size)
+
+
+@pytest.mark.filterwarnings("ignore:__array__ implementation")  # within pycocotools
+@given(st.text("0123456MNOPQo", max_size=8))
+def test_whatever_is_decoded_agrees_with_pycocotools(kernels, text):
+    mask = None
+    with suppress(ValueError):
+        mask = kernels.decode_runs(text.encode(), 2, 3)
+    assert mask is None or np.array_equal(mask // 255, coco.decode({"size": [2, 3], "counts": text}))
