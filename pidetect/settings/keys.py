@@ -137,7 +137,10 @@ def _hint(name: str, names: list[str]) -> str:
 
 def quoted(value: object) -> str:
     """A user's value for a message: short, on one line, and harmless to a terminal."""
-    text = hide_in_url(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))
+    try:
+        text = hide_in_url(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))
+    except (ValueError, RecursionError):
+        return "a value too large to show"
     text = text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 

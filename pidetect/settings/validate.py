@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from numbers import Real
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -10,7 +11,16 @@ import msgspec
 from msgspec import inspect, structs
 
 from pidetect.settings.config_file import parse_toml
-from pidetect.settings.keys import BadSettingError, Key, allowed_by, find_key, is_text, keys_of, quoted
+from pidetect.settings.keys import (
+    BadSettingError,
+    Key,
+    allowed_by,
+    find_key,
+    is_text,
+    is_within,
+    keys_of,
+    quoted,
+)
 from pidetect.settings.section import Name, Section
 
 AnySection = TypeVar("AnySection", bound=Section)
@@ -55,8 +65,10 @@ def flattened(
         name = f"{prefix}{part}"
         if not isinstance(value, Mapping) or name in keys_of(section) or name.count(".") >= MAX_NESTING:
             yield name, value
-        elif value or not any(known.startswith(f"{name}.") for known in keys_of(section)):
-            yield from flattened(section, value, f"{name}.") if value else [(name, value)]
+        elif value or any(is_within(known, name) for known in keys_of(section)):
+            yield from flattened(section, value, f"{name}.")
+        else:
+            yield name, value  # an empty table with a mistyped name, to be refused like any other key
 
 
 def _checked(key: Key, value: object) -> Any:
@@ -81,16 +93,16 @@ def _with_entry(key: Key, table: Mapping[str, object], entry: str, value: object
         raise BadSettingError(name, f"{quoted(entry)} in {key.name} must be {allowed}") from None
     value = _as_meant(key.kind.value_type, value)
     try:
-        checked = msgspec.convert({entry: value}, key.annotation)
+        converted = msgspec.convert({entry: value}, key.annotation)
     except msgspec.ValidationError:
         allowed = allowed_by(key.kind.value_type)
         raise BadSettingError(name, f"{name} must be {allowed}; not {quoted(value)}") from None
-    return _converted(key, {**table, **checked})
+    return _converted(key, {**table, **converted})
 
 
 def _converted(key: Key, value: object) -> Any:
     try:
-        if isinstance(value, str) and b"\0" in value.encode():
+        if isinstance(value, str) and b"\0" in value.encode():  # no file, host or topic can have such a name
             raise msgspec.ValidationError
         return msgspec.convert(value, key.annotation, dec_hook=_path)
     except (msgspec.ValidationError, UnicodeError):
@@ -113,12 +125,12 @@ def _as_meant(kind: inspect.Type, value: object) -> object:
     match kind, value:
         case inspect.Metadata(type=inner), _:
             return _as_meant(inner, value)
-        case inspect.LiteralType(values=choices), str() | int():
-            return {str(choice).lower(): choice for choice in choices}.get(str(value).strip().lower(), value)
-        case inspect.BoolType(), str() | int():
+        case inspect.LiteralType(values=choices), str():
+            return {str(choice).lower(): choice for choice in choices}.get(value.strip().lower(), value)
+        case inspect.BoolType(), str() | 0 | 1:
             return _TRUTHS.get(str(value).strip().lower(), value)
-        case inspect.IntType(), float() if value.is_integer():
-            return int(value)
+        case inspect.IntType() | inspect.FloatType(), Real() if not isinstance(value, int):  # NumPy's too
+            return int(float(value)) if float(value).is_integer() else float(value)
         case inspect.CollectionType(item_type=item), list() | tuple():
             return [_as_meant(item, each) for each in value]
         case inspect.CollectionType(item_type=item), str() if is_text(item) and not re.search("[\"']", value):

@@ -1,3 +1,6 @@
+from functools import reduce
+
+import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -98,6 +101,22 @@ def test_one_zone_can_be_changed_or_removed_without_the_others():
     assert list(both.scene.zones) == ["a", "b.1"]
     assert list(changed(both, {"scene.zones.a": None}).scene.zones) == ["b.1"]
     assert list(changed(both, {"scene.zones": {"c": TRIANGLE}}).scene.zones) == ["c"]
+
+
+def test_numpys_numbers_are_numbers():
+    detector = changed(DetectorSettings(), {"threshold": np.uint8(30), "sensitivity": np.float32(1.5)})
+    assert detector == DetectorSettings(threshold=30, sensitivity=1.5)
+
+
+@pytest.mark.parametrize(
+    "key", ["camera.fps", "camera.loop", "detector.mode", "scene.ignore", "scene.zones.a"]
+)
+def test_monstrous_values_are_refused_in_a_short_line(key):
+    deep = reduce(lambda inner, _: [inner], range(100_000), [])
+    for value in (1 << 100_000, deep, "[" * 60_000, "{" + "a." * 30_000 + "a = 1}", "x" * 1_000_000):
+        with pytest.raises(SettingsError) as caught:
+            changed(Settings(), {key: value})
+        assert len(str(caught.value)) < 300
 
 
 def test_a_section_is_checked_by_itself():
