@@ -1,7 +1,7 @@
 # `make demo` and `make test` do their own set-up on Debian. Missing packages are installed with sudo.
 
 PYTHON ?= python3
-VENV ?= .venv
+export VENV ?= .venv
 JOBS ?= 4
 
 BIN := $(VENV)/bin
@@ -11,6 +11,9 @@ APT := $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Tim
 BUILD_PACKAGES := ca-certificates gcc libc6-dev python3-dev python3-venv
 TEST_PACKAGES := chromium ffmpeg jq libsystemd-dev mosquitto mosquitto-clients opencv-doc openssl \
 	pkg-config shellcheck tmux
+# An aarch64 machine runs the NEON kernels itself, along with the other tests.
+IS_AARCH64 := $(filter aarch64,$(shell uname -m))
+NEON_PACKAGES := $(if $(IS_AARCH64),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user)
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard cython_ext/*)
 SCRIPTS := .ci/run $(shell find deploy tests examples -name '*.sh')
 
@@ -25,7 +28,7 @@ if [ -n "$$missing" ] && command -v apt-get >/dev/null; then \
 fi
 endef
 
-.PHONY: help demo test lint pytest docs format clean build-packages test-packages
+.PHONY: help demo test lint pytest neon docs format clean build-packages test-packages
 # Two installs into one venv, or two runs of apt, would trip over each other.
 .NOTPARALLEL:
 
@@ -33,9 +36,9 @@ help: ## List the targets
 	@sed -n 's/^\([a-z-]*\):.*## /make \1\t/p' $(MAKEFILE_LIST) | expand -t 20
 
 demo: $(VENV)/.demo ## Run mock cameras, a broker and the coordinator
-	$(BIN)/pidetect demo
+	exec $(BIN)/pidetect demo
 
-test: lint pytest ## Run every check
+test: lint pytest neon ## Run every check
 
 lint: $(VENV)/.test ## Check style, types and the direction of imports
 	$(BIN)/ruff check
@@ -47,6 +50,9 @@ lint: $(VENV)/.test ## Check style, types and the direction of imports
 
 pytest: $(VENV)/.test picamera2 ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
+
+neon: $(VENV)/.test ## Run the kernels' tests on aarch64, under qemu
+	$(if $(IS_AARCH64),,tests/rigs/neon.sh)
 
 docs: $(VENV)/.test ## Make the settings reference and the example config from the schema
 	$(BIN)/python -m pidetect.settings.reference
@@ -62,7 +68,7 @@ build-packages:
 	$(call apt_install,$(BUILD_PACKAGES))
 
 test-packages:
-	$(call apt_install,$(BUILD_PACKAGES) $(TEST_PACKAGES))
+	$(call apt_install,$(BUILD_PACKAGES) $(TEST_PACKAGES) $(NEON_PACKAGES))
 
 $(BIN)/pip: | build-packages
 	$(PYTHON) -m venv $(VENV)
