@@ -16,7 +16,7 @@ from pidetect.node.frames import FrameLoop
 from pidetect.node.health import Health
 from pidetect.node.inbox import Inbox
 from pidetect.node.onlookers import Onlookers
-from pidetect.node.pause import is_paused, remember_pause
+from pidetect.node.pause import recall_pause, remember_pause
 from pidetect.node.remote import RefusedError
 from pidetect.node.service import Service
 from pidetect.node.uplink import Uplink
@@ -54,7 +54,7 @@ class Daemon:
         self._onlookers = Onlookers(settings, run, self._uplink.publish_view)
         report = partial(inbox.post, self._uplink.report)
         self._frames = FrameLoop(settings, self._uplink.stream, self._onlookers, report, inbox.wake)
-        self._frames.pause(is_paused(settings))
+        self._frames.pause(recall_pause(settings))
         self._health = Health(settings, run, self._frames, self._uplink, self._onlookers)
         self._onlookers.open_control(
             partial(ControlServer, sources, settings, self._status, partial(inbox.post, self.reload))
@@ -77,7 +77,7 @@ class Daemon:
         self._stopping, self.successor = True, None
 
     def reload(self) -> None:
-        if self._health.stopped:
+        if self._health.stopped and not self.successor:
             return
         self._service.reloading()
         try:
@@ -138,7 +138,7 @@ class Daemon:
         check_login(settings.mqtt)
         changed = differences(self.settings, settings)
         log.info("Reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
-        if changed.keys() & {"name", "state_dir", "mqtt.prefix"}:
+        if self.successor or changed.keys() & {"name", "state_dir", "mqtt.prefix"}:
             self._stopping, self.successor = True, settings
             self._onlookers.confirm(settings)
         else:
@@ -147,7 +147,7 @@ class Daemon:
     def _apply(self, settings: Settings) -> None:
         self.settings = self._health.settings = settings
         self._frames.configure(settings)
-        self._frames.pause(is_paused(settings))
+        self._frames.pause(recall_pause(settings))
         self._uplink.configure(settings)
         self._onlookers.confirm(settings)
 

@@ -39,14 +39,12 @@ class Discovery:
     def configure(self, settings: Settings) -> None:
         before, self._settings = self._settings, settings
         if (before.publish, before.scene.zones.keys()) != (settings.publish, settings.scene.zones.keys()):
-            self.on_connect()
+            self._refresh()
 
     def on_connect(self) -> None:
         # The message that an earlier run left shows what has been removed since.
         self._link.subscribe(self.topic)
-        if self._settings.publish.home_assistant:
-            self._link.subscribe(BIRTH_TOPIC)
-        self.publish_soon()
+        self._refresh()
 
     def on_retained(self, payload: bytes) -> None:
         try:
@@ -82,6 +80,11 @@ class Discovery:
         self._publish(encode(config), present)
         if removed:
             self.publish_soon()
+
+    def _refresh(self) -> None:
+        if self._settings.publish.home_assistant:
+            self._link.subscribe(BIRTH_TOPIC)
+        self.publish_soon()
 
     def _publish(self, payload: bytes, components: dict[str, str]) -> None:
         self._link.publish(self.topic, payload, retain=True)

@@ -3,6 +3,7 @@
 The queue is in memory and the file follows it, so a full or read-only card stops nothing.
 """
 
+import logging
 import sqlite3
 import time
 from collections import OrderedDict
@@ -17,6 +18,8 @@ from pidetect.mqtt.messages import Event, encode
 from pidetect.node.outbox_file import OutboxFile, is_damage, set_aside
 from pidetect.node.wall_clock import ClockState
 from pidetect.scene.observation import SceneEvent
+
+log = logging.getLogger(__name__)
 
 MOST_EVENTS = 20_000
 RETRY_SECONDS = 5
@@ -139,6 +142,9 @@ class Outbox:
         while len(self._entries) > MOST_EVENTS:
             self._discard(next(iter(self._entries)))
             self._ledger.dropped += 1
+            log.warning(
+                "The outbox is full, and drops its oldest event", extra={"PIDETECT_PROBLEM": "outbox"}
+            )
 
     def _discard(self, event_id: str) -> None:
         if self._entries.pop(event_id, None) and not self._added.pop(event_id, None):

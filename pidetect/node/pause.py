@@ -1,5 +1,6 @@
 """Remembers that a camera was paused, so that a restart does not set it watching again."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from pidetect.errors import PidetectError
@@ -7,12 +8,14 @@ from pidetect.settings.atomic import write_atomically
 from pidetect.settings.schema import Settings
 
 
-def is_paused(settings: Settings) -> bool:
+def recall_pause(settings: Settings) -> bool:
     """Turning `remote.pause` off ends a pause, which nobody could end otherwise."""
-    try:
-        return settings.remote.pause and _marker(settings).exists()
-    except OSError:
-        return False
+    with suppress(OSError):
+        if _marker(settings).exists():
+            if settings.remote.pause:
+                return True
+            _marker(settings).unlink()
+    return False
 
 
 def remember_pause(settings: Settings, paused: bool) -> None:
