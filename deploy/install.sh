@@ -126,6 +126,8 @@ undo() {
         switch_to "$previous"
         go_back_to_old_services
         say "Went back to $previous" >&2
+    elif [[ -n $previous && ${#settings[@]} -gt 0 ]]; then
+        systemctl try-reload-or-restart "$(service_name)" # It may have taken up the new settings.
     fi
     tidy_up "$(readlink "$PREFIX/current")"
     exit 1

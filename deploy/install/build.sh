@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154 # It shares its variables with install.sh.
 # Builds a release: a venv over apt's Python, NumPy and picamera2, with the units that go with it.
 
 # Not /tmp, which Trixie keeps in memory.
@@ -33,7 +33,7 @@ build_release() {
         fail "pidetect needs Python 3.11, as in Bookworm, or later"
     if [[ $role == coordinator || -e $CONFIG/coordinator.toml ]]; then extras+=,coordinator; fi
 
-    # pip builds in place, and would leave root's files in the clone.
+    # A build in place would leave root's files in the clone.
     rm -rf "$WORK"
     mkdir -p "$WORK/source"
     tar -C "$CLONE" --exclude='*.so' --exclude=__pycache__ --mode=a+rX -c "${SOURCES[@]}" |
@@ -42,12 +42,30 @@ build_release() {
     /usr/bin/python3 -m venv --system-site-packages "$release"
     constraints >"$WORK/constraints.txt"
     if is_32_bit; then declare_apts_opencv "$release"; fi
-    # Without debugging information, whatever has no wheel compiles in less memory.
-    TMPDIR=$WORK CFLAGS="-O2 -g0" nice "$release/bin/python" -m pip install --quiet --no-cache-dir \
-        --disable-pip-version-check --prefer-binary --constraint "$WORK/constraints.txt" "$WORK/source[$extras]"
+    build_wheel "$release"
+    pip_install "$release" --constraint "$WORK/constraints.txt" "$(echo "$WORK"/*.whl)[$extras]"
     "$release/bin/python" -I -c 'import cv2, pidetect; pidetect.Detector()'
     install -D -m 644 -t "$release/systemd" "$CLONE"/systemd/*.service
 }
+
+# Runs Python so as to fit a Zero 2 W's memory, beside the daemon that is being replaced.
+frugally() {
+    TMPDIR=$WORK CFLAGS="-O2 -g0 --param=ggc-min-expand=20 --param=ggc-min-heapsize=32768" nice "$1/bin/python" "${@:2}"
+}
+
+pip_install() {
+    frugally "$1" -m pip install --quiet --no-cache-dir --disable-pip-version-check --prefer-binary "${@:2}"
+}
+
+# By hand, since a pip that waited for Cython would add its memory to the peak.
+build_wheel() (
+    cd "$WORK/source" || exit
+    "$1/bin/python" -I -c 'import tomllib
+print(*tomllib.load(open("pyproject.toml", "rb"))["build-system"]["requires"], sep="\n")' >"$WORK/tools.txt"
+    pip_install "$1" --target "$WORK/tools" --requirement "$WORK/tools.txt"
+    PYTHONPATH=$WORK/tools frugally "$1" -c 'import setuptools.build_meta as backend; backend.build_wheel("..")' \
+        >"$WORK/build.log" 2>&1 || { tail -n 30 "$WORK/build.log" >&2 && fail "the kernels did not compile"; }
+)
 
 # A second NumPy in the venv would hide apt's, and break the picamera2 that was built against it.
 constraints() {

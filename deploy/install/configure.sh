@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154 # It shares its variables with install.sh.
 # The service users and their config files. `role` is what this run sets up: camera or coordinator.
 
 SAVED_CONFIG=$WORK/config

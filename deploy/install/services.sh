@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034,SC2154 # It shares its variables with install.sh.
 # Points systemd at a release, and finds out whether it works.
 
 # A release that crashes on its first frames has said that it is ready by then.

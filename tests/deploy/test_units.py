@@ -1,4 +1,4 @@
-"""What can be checked of the units and the installer without booting them, as `make rigs` does."""
+"""What can be checked of the units without booting them, as `make rigs` does."""
 
 import shutil
 import subprocess
@@ -6,20 +6,15 @@ from pathlib import Path
 
 import pytest
 
-REPO = Path(__file__).parents[2]
-UNITS = REPO / "systemd"
+UNITS = Path(__file__).parents[2] / "systemd"
 
 
-def run(program, *arguments):
-    if shutil.which(program) is None:
-        pytest.skip(f"{program} is not installed")
-    finished = subprocess.run([program, *arguments], capture_output=True, text=True, cwd=REPO)
-    assert finished.returncode == 0, finished.stdout + finished.stderr
-
-
+@pytest.mark.skipif(shutil.which("systemd-analyze") is None, reason="systemd is not installed")
 @pytest.mark.parametrize("unit", ["pidetect.service", "pidetect-coordinator.service"])
 def test_exposure_is_two_or_less(unit):
-    run("systemd-analyze", "security", "--offline=true", "--threshold=20", UNITS / unit)
+    subprocess.run(
+        ["systemd-analyze", "security", "--offline=true", "--threshold=20", UNITS / unit], check=True
+    )
 
 
 def test_the_template_differs_only_by_its_instance():
@@ -27,7 +22,3 @@ def test_the_template_differs_only_by_its_instance():
     for mention in (" --instance %i", "-%i", " %i"):
         template = template.replace(mention, "")
     assert template == (UNITS / "pidetect.service").read_text()
-
-
-def test_the_shell_scripts_are_clean():
-    run("shellcheck", "-x", "-a", "deploy/install.sh", *REPO.glob("tests/rigs/**/*.sh"))

@@ -15,7 +15,7 @@ PICAMERA2_NEEDS=python3-numpy,python3-pil,python3-piexif,python3-prctl,python3-a
 
 build_base() {
     mmdebstrap --quiet --variant=apt --dpkgopt=force-unsafe-io --aptopt='Acquire::Retries "0"' \
-        --include=systemd,dbus,sudo,passwd,python3,ccache,jq,curl "$SUITE" "$BASE"
+        --include=systemd,systemd-sysv,dbus,sudo,passwd,python3,ccache,jq,curl "$SUITE" "$BASE"
     if [[ $SUITE == trixie ]]; then
         # Trixie's own libcamera has a virtual camera too, but one without YUV420.
         sed -n '1s/ trixie / trixie-backports /p' "$BASE/etc/apt/sources.list" \
@@ -62,7 +62,7 @@ plug_in_camera() {
         # Debian 12's libcamera has neither a virtual camera nor a Python binding.
         cp "$REPO"/tests/support/fake_pi/*.py "$modules"
     else
-        (cd "$REPO" && .venv/bin/python -m tests.rigs.virtual_camera "$ROOT")
+        (cd "$REPO" && "$VENV/bin/python" -m tests.rigs.virtual_camera "$ROOT")
     fi
 }
 
@@ -104,6 +104,8 @@ cached "$BASE-wheels" "$(requirements)" fetch_all_wheels "$BASE-wheels" "$SUITE"
 overlay "$BASE"
 offer_wheels "$BASE-wheels"
 plug_in_camera
+echo rig >"$ROOT/etc/hostname"
+echo '127.0.0.1 localhost rig' >"$ROOT/etc/hosts"
 # The scenario builds the same kernels several times.
 ln -s /usr/bin/ccache "$ROOT/usr/local/bin/x86_64-linux-gnu-gcc"
 boot

@@ -4,12 +4,13 @@ set -euo pipefail
 
 RIGS=$(dirname "$(realpath "${BASH_SOURCE[0]}")")
 REPO=$(realpath "$RIGS/../..")
+VENV=${VENV:-$REPO/.venv}
 CACHE=${PIDETECT_RIG_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/pidetect-rigs}
 declare -A PYTHON_OF=([bookworm]=3.11 [trixie]=3.13)
 
 say() { printf '\n### %s\n' "$*"; }
 
-pip() { "$REPO/.venv/bin/pip" --quiet --disable-pip-version-check "$@"; }
+pip() { "$VENV/bin/pip" --quiet --disable-pip-version-check "$@"; }
 
 # Starts the script again with mounts of its own, so that none outlives it, and makes $SCRATCH.
 isolate() {
@@ -56,11 +57,11 @@ keep_reference() {
     cp "$REPO"/pidetect/kernels/*.so "$SCRATCH/reference/pidetect/kernels"
 }
 
-smoke() { (cd "$SCRATCH/reference" && "$REPO/.venv/bin/python" -m tests.rigs.smoke "$@"); }
+smoke() { (cd "$SCRATCH/reference" && "$VENV/bin/python" -m tests.rigs.smoke "$@"); }
 
 # What an install with the coordinator asks PyPI for, one requirement a line.
 requirements() {
-    "$REPO/.venv/bin/python" - "$REPO/pyproject.toml" <<'EOF'
+    "$VENV/bin/python" - "$REPO/pyproject.toml" <<'EOF'
 import sys, tomllib
 with open(sys.argv[1], "rb") as file:
     config = tomllib.load(file)

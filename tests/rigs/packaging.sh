@@ -36,7 +36,7 @@ git -c user.name=rig -c user.email=rig@localhost commit --quiet --message 'The w
 
 "$(find_python 3.11)" -m venv "$SCRATCH/build"
 "$SCRATCH/build/bin/pip" --quiet --disable-pip-version-check install build
-"$SCRATCH/build/bin/python" -m build --outdir "$SCRATCH/dist" >/dev/null
+"$SCRATCH/build/bin/python" -m build --quiet --outdir "$SCRATCH/dist" >/dev/null
 
 requirements | sed -n 's/>=\([0-9.]*\).*/==\1.*/p' | grep -Ev '^(setuptools|Cython)' >"$SCRATCH/oldest.txt"
 check 3.11 "$SCRATCH"/dist/*.whl --constraint "$SCRATCH/oldest.txt"
@@ -46,7 +46,7 @@ check 3.13 "git+file://$SCRATCH/source"
 say "The tests of everything that touches NumPy or OpenCV, on the oldest of both"
 pip --python "$SCRATCH/3.11/bin/python" install --constraint "$SCRATCH/oldest.txt" \
     pytest pytest-timeout hypothesis pycocotools
-ln -s "$REPO/.venv/picamera2" "$SCRATCH/3.11"
+ln -s "$VENV/picamera2" "$SCRATCH/3.11"
 rm -r pidetect # Or the tests would import it in place of the installed one.
 "$SCRATCH/3.11/bin/pytest" --quiet tests/{camera,detect,scene,lab}
 say "packaging: passed"

@@ -11,6 +11,12 @@ as_owner() { runuser -u owner -- "$@"; }
 installer() { as_owner sudo deploy/install.sh "$@"; }
 refuses() { if "$@"; then return 1; fi; }
 has() { grep -E "$1" >/dev/null; }
+shows() {
+    local text
+    text=$(cat)
+    echo "$text"
+    has "$1" <<<"$text"
+}
 property() { systemctl show -P "$1" "${2:-pidetect}"; }
 is() { [[ $(property "$1" "${3:-}") == "$2" ]]; }
 is_not() { [[ $(property "$1" "${3:-}") != "$2" ]]; }
@@ -45,11 +51,11 @@ refuses installer --password-file /absent
 [[ ! -e /opt/pidetect ]]
 
 step "Install, on $(systemctl --version | head -1)"
-python3 tests/rigs/inside/peak_memory.py runuser -u owner -- sudo deploy/install.sh --name 'porch' --local-broker
+python3 tests/rigs/inside/peak_memory.py runuser -u owner -- sudo deploy/install.sh --name porch --local-broker
 [[ -z $(find . ! -user owner) ]]
 id -nG owner | has pidetect
 /opt/pidetect/current/bin/python -I -c 'import cv2, numpy, simplejpeg; print(numpy.__file__, cv2.__version__)' |
-    tee /dev/stderr | has ^/usr/lib/python3/
+    shows ^/usr/lib/python3/
 grep -c '^#' /etc/pidetect/config.toml >/dev/null
 refuses runuser -u nobody -- cat /etc/pidetect/config.toml
 
@@ -62,7 +68,7 @@ exposure_is_low pidetect
 is_online porch
 eventually says porch/foreground '.keypoints | length > 20'
 says porch/event '.camera == "porch"'
-property StatusText | tee /dev/stderr | has .
+property StatusText | shows .
 journalctl --unit=pidetect --output=json | jq -es 'any(keys[] | startswith("PIDETECT_"))' >/dev/null
 
 step "Its owner tunes it without sudo, and without a restart"
@@ -140,6 +146,12 @@ refuses installer --name 'a/b'
 is MainPID "$pid"
 is_undone
 
+step "Nor does one that loses its SSH connection"
+refuses timeout --signal=HUP 5 deploy/install.sh
+eventually flock -n /run/pidetect-install.lock true
+is MainPID "$pid"
+is_undone
+
 step "An upgrade that never becomes ready is rolled back"
 echo 'raise SystemExit(1)' >>pidetect/cli/run.py
 refuses installer --name other
@@ -160,3 +172,14 @@ refuses pgrep -u pidetect,pidetect-coordinator
 installer --purge
 [[ -z $(find /etc /var/lib /run -maxdepth 1 -type d -name 'pidetect*') ]]
 refuses grep pidetect /etc/passwd /etc/group
+
+step "A coordinator alone starts no camera"
+cp /tmp/run.py pidetect/cli/run.py
+installer --coordinator
+eventually lists cameras 2
+is UnitFileState disabled
+[[ ! -e /etc/pidetect/config.toml ]]
+
+step "A camera that is not there is installed all the same, and doctor says what is wrong"
+refuses installer --camera --set camera.source=pi:1 | shows 'camera 1 was not found'
+is SubState running
