@@ -15,7 +15,7 @@ TEST_PACKAGES := chromium ffmpeg jq libsystemd-dev mosquitto mosquitto-clients o
 IS_AARCH64 := $(filter aarch64,$(shell uname -m))
 NEON_PACKAGES := $(if $(IS_AARCH64),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user)
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard cython_ext/*)
-SCRIPTS := .ci/run $(shell find deploy tests examples -name '*.sh')
+SCRIPTS := .ci/run $(shell find deploy tests examples -name '*.sh' -perm -u+x)
 
 # $(call apt_install,PACKAGES) asks for a password only if one of them is missing.
 define apt_install
@@ -40,13 +40,15 @@ demo: $(VENV)/.demo ## Run mock cameras, a broker and the coordinator
 
 test: lint pytest neon ## Run every check
 
+# cython-lint runs pycodestyle by name.
+lint: export PATH := $(abspath $(BIN)):$(PATH)
 lint: $(VENV)/.test ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/cython-lint $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.pxi)
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
-	shellcheck --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
+	shellcheck --check-sourced --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
 
 pytest: $(VENV)/.test picamera2 ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)

@@ -39,7 +39,7 @@ class Failure(click.ClickException):
 
     def __init__(self, message: str, exit_code: int = 1) -> None:
         super().__init__(printable(message))
-        self.exit_code = exit_code  # type: ignore[misc, unused-ignore]
+        self.exit_code = exit_code  # type: ignore[misc]
 
 
 def printable(text: str) -> str:
