@@ -17,9 +17,10 @@ cdef enum:
 cdef Py_ssize_t list_edges(Plane mask, uint16_t* columns, int32_t* row_ends) noexcept nogil:
     """Lists, row by row, the columns of the pixels that differ from the one before them in COCO's order."""
     cdef const uint8_t* top = mask.data
+    cdef const uint8_t* bottom = row_of(mask, mask.height - 1)
     cdef Py_ssize_t count = top[0] != 0, y, i
     columns[0] = 0
-    cdef Py_ssize_t wrapped = list_changes(top + 1, row_of(mask, mask.height - 1), mask.width - 1, columns + count)
+    cdef Py_ssize_t wrapped = list_changes(top + 1, bottom, mask.width - 1, columns + count)
     for i in range(count, count + wrapped):
         columns[i] += 1
     count += wrapped
@@ -88,7 +89,9 @@ def encode_runs(mask):
     return text[:end - text]
 
 
-cdef inline const uint8_t* read_number(const uint8_t* text, const uint8_t* end, int32_t* number) noexcept nogil:
+cdef inline const uint8_t* read_number(
+    const uint8_t* text, const uint8_t* end, int32_t* number
+) noexcept nogil:
     """Returns the place after the number, or NULL if there is no number."""
     cdef int32_t value = 0
     cdef uint8_t digit

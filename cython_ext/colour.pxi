@@ -36,7 +36,9 @@ def packed_planes(planes):
     return tuple([packed(plane) for plane in planes])
 
 
-cdef inline const uint8_t* whole_triples(const uint8_t* source, Py_ssize_t count, uint8_t* spare) noexcept nogil:
+cdef inline const uint8_t* whole_triples(
+    const uint8_t* source, Py_ssize_t count, uint8_t* spare
+) noexcept nogil:
     """The source if it has a vector's worth of triples, else a copy in `spare` that is filled out with 0."""
     if count >= LANES:
         return source

@@ -5,6 +5,7 @@
 
 cdef enum:
     RING_RADIUS = 3
+    ROWS_AHEAD = 6
     NARROWEST_ROW = LANES + 2 * RING_RADIUS
 
 
@@ -57,7 +58,8 @@ cdef inline bint passes_upright(Ring ring, Py_ssize_t x, vec threshold) noexcept
 cdef inline bint passes_both_crosses(Ring ring, Py_ssize_t x, vec threshold) noexcept nogil:
     cdef pair upright = upright_bounds(ring, x)
     cdef pair slanted = cross_bounds(
-        v_load(ring.up2 + x - 2), v_load(ring.down2 + x + 2), v_load(ring.up2 + x + 2), v_load(ring.down2 + x - 2)
+        v_load(ring.up2 + x - 2), v_load(ring.down2 + x + 2),
+        v_load(ring.up2 + x + 2), v_load(ring.down2 + x - 2),
     )
     cdef vec bright = v_min(upright.first, slanted.first), dark = v_max(upright.second, slanted.second)
     return v_any(contrast(bright, dark, v_load(ring.level + x), threshold))
@@ -209,6 +211,7 @@ cdef class Fast:
         for y in range(RING_RADIUS, self.height - RING_RADIUS + 1):
             above, level, below = level, below, above
             clear_row(&below)
+            fetch_row(grey, y + ROWS_AHEAD)
             if y < self.height - RING_RADIUS:
                 score_row(ring_at(grey, y), grey.width, least, &below)
                 v_store(below.scores + self.width - RING_RADIUS, v_all(0))  # what widening added

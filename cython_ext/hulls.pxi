@@ -28,7 +28,8 @@ cdef class Hulls:
 
     def __cinit__(self, Py_ssize_t width, Py_ssize_t height):
         self.memory = Memory()
-        self.first_runs = <int32_t*>self.memory.unset((width + 1) // 2 * ((height + 1) // 2) * sizeof(int32_t))
+        cdef Py_ssize_t most_blobs = ((width + 1) // 2) * ((height + 1) // 2)
+        self.first_runs = <int32_t*>self.memory.unset(most_blobs * sizeof(int32_t))
         self.from_left = <int32_t*>self.memory.unset(height * sizeof(int32_t))
         self.from_right = <int32_t*>self.memory.unset(height * sizeof(int32_t))
         self.corners = <int32_t*>self.memory.unset(height * sizeof(int32_t))

@@ -43,14 +43,14 @@ cdef class KeypointModel:
         cdef uint8_t* active = self.active
         cdef uint8_t* needed = self.needed
         cdef Py_ssize_t i, block = 0
-        cdef vec around, enough = v_all(self.min_neighbours), crowd = v_all(self.crowd)
+        cdef vec around, bars_passed, enough = v_all(self.min_neighbours), crowd = v_all(self.crowd)
         memset(active, 0, grid.size)
         for i in range(points.count):
             active[block_of(grid, points.at[i])] |= foreground[i]
         while block < grid.size:
-            around = v_add(sum_of_three(active + block - grid.stride), sum_of_three(active + block + grid.stride))
-            around = v_add(around, v_add(v_load(active + block - 1), v_load(active + block + 1)))
-            v_store(needed + block, v_add(v_all(2), v_add(v_at_least(around, enough), v_at_least(around, crowd))))
+            around = sum_of_neighbours(active + block, grid.stride)
+            bars_passed = v_add(v_at_least(around, enough), v_at_least(around, crowd))  # as 0, -1 or -2
+            v_store(needed + block, v_add(v_all(2), bars_passed))
             block += LANES
         for i in range(points.count):
             foreground[i] = foreground[i] >= needed[block_of(grid, points.at[i])]
@@ -72,6 +72,11 @@ cdef inline vec sum_of_three(const uint8_t* middle) noexcept nogil:
     return v_add(v_add(v_load(middle - 1), v_load(middle + 1)), v_load(middle))
 
 
+cdef inline vec sum_of_neighbours(const uint8_t* middle, Py_ssize_t stride) noexcept nogil:
+    cdef vec beside = v_add(v_load(middle - 1), v_load(middle + 1))
+    return v_add(beside, v_add(sum_of_three(middle - stride), sum_of_three(middle + stride)))
+
+
 @cython.final
 cdef class LfbbmPlus(KeypointModel):
     """Events age, and a background position stands for the square of `zone` pixels around it.
@@ -88,9 +93,8 @@ cdef class LfbbmPlus(KeypointModel):
     def __cinit__(self, width, height, *, max_age, uint8_t zone, **_shared_parameters):
         self.max_age, self.reach = max_age, zone // 2
         self.stride = self.width + self.reach
-        cdef Py_ssize_t margin = self.reach * (self.stride + 1)
-        self.confirmed = <uint32_t*>self.memory.zeroed((self.height * self.stride + 2 * margin) * sizeof(uint32_t))
-        self.confirmed += margin
+        cdef Py_ssize_t margin = self.reach * (self.stride + 1), pixels = self.height * self.stride
+        self.confirmed = <uint32_t*>self.memory.zeroed((pixels + 2 * margin) * sizeof(uint32_t)) + margin
 
     cdef inline uint32_t expired(self) noexcept nogil:
         """The latest frame whose events are too old by now."""

@@ -8,11 +8,10 @@ cdef inline void slide_counts(
     uint8_t* counts, const uint8_t* entering, const uint8_t* leaving, Py_ssize_t width
 ) noexcept nogil:
     cdef Py_ssize_t x = 0
-    while x < width:  # 255 is -1
-        v_store(
-            counts + x,
-            v_add(v_sub(v_load(counts + x), load_some(entering + x, width - x)), load_some(leaving + x, width - x)),
-        )
+    cdef vec change
+    while x < width:
+        change = v_sub(load_some(leaving + x, width - x), load_some(entering + x, width - x))  # 255 is -1
+        v_store(counts + x, v_add(v_load(counts + x), change))
         x += LANES
 
 
@@ -31,7 +30,8 @@ cdef inline void box_median(
         for x in range(width):
             counts[x] -= row[x]
     for y in range(top, bottom):
-        slide_counts(counts, row_of(source, min(y + radius, last)), row_of(source, max(y - radius - 1, 0)), width)
+        row = row_of(source, min(y + radius, last))
+        slide_counts(counts, row, row_of(source, max(y - radius - 1, 0)), width)
         memset(counts - radius, counts[0], radius)
         memset(counts + width, counts[width - 1], radius)
         x = 0

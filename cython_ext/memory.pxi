@@ -25,7 +25,7 @@ cdef class Memory:
         return self.keep(malloc(self.with_margins(size)))
 
     cdef void* streamed(self, int64_t size) except NULL:
-        """An unset block that will all be read at each frame, so that huge pages save time and waste nothing."""
+        """An unset block that will all be in use, so that huge pages save time and waste nothing."""
         cdef uint8_t* block = <uint8_t*>self.unset(size)
         cdef size_t lead = -<uintptr_t>block % HUGE_PAGE
         if size > <int64_t>lead:

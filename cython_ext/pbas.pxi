@@ -98,7 +98,8 @@ cdef inline void steer_period(Controls* controls, Py_ssize_t lane, vec backgroun
     cdef vec one = v_all(1)
     cdef vec rise = v_sub_sat(one, w_narrow(w_sub_sat(total, w_all(draw.distance_sum))))
     cdef vec fall = v_sub_sat(one, w_narrow(w_sub_sat(total, w_all(draw.distance_sum // T_DEC_INVERSE))))
-    cdef vec period = v_sub(v_add(v_load(&controls.period[lane]), v_and_not(rise, background)), v_and(fall, background))
+    cdef vec period = v_load(&controls.period[lane])
+    period = v_select(background, v_sub(period, fall), v_add(period, rise))
     v_store(&controls.period[lane], v_min(v_max(period, v_all(T_LOWER)), v_all(T_UPPER)))
 
 
@@ -141,7 +142,9 @@ cdef inline void segment_lanes(Tile tile, Py_ssize_t lane, Draw draw, bint learn
     if updating:
         chosen = v_and(chosen, background)
         replace_sample(tile.samples + draw.slot, tile.now, lane, chosen)
-        replace_distance(tile.distances + draw.slot * TILE + lane, &controls.distance_sum[lane], chosen, nearest.first)
+        replace_distance(
+            tile.distances + draw.slot * TILE + lane, &controls.distance_sum[lane], chosen, nearest.first
+        )
     if learning:
         v_store(tile.spreading + lane, v_or(period, foreground))
         steer_threshold(controls, lane)
@@ -150,7 +153,7 @@ cdef inline void segment_lanes(Tile tile, Py_ssize_t lane, Draw draw, bint learn
 
 @cython.final
 cdef class Pbas:
-    """Starts from one frame. For each frame: `segment` all rows, then `finish` all, then, if learning, `advance`.
+    """Starts from one frame. Then for each: `segment` all rows, `finish` all, and if learning, `advance`.
 
     Within `segment`, and within `finish`, threads may take separate bands of rows at once.
     """
@@ -178,7 +181,7 @@ cdef class Pbas:
         self.tiles = self.features.height * self.features.across
         cdef int64_t tiles = self.features.channels * self.tiles
         self.samples = <Sample*>self.memory.streamed(tiles * SAMPLES * sizeof(Sample))
-        self.distances = <uint8_t*>memset(self.memory.streamed(tiles * SAMPLES * TILE), 0, tiles * SAMPLES * TILE)
+        self.distances = <uint8_t*>self.memory.streamed(tiles * SAMPLES * TILE)
         self.controls = <Controls*>self.memory.zeroed(tiles * sizeof(Controls))
         self.foreground = new_plane(self.memory, width, height)
         cdef Py_ssize_t channel
@@ -201,6 +204,7 @@ cdef class Pbas:
         for tile in range(self.features.channels * self.tiles):
             for i in range(SAMPLES):
                 self.samples[tile * SAMPLES + i] = self.features.tiles[tile]
+            memset(self.distances + tile * SAMPLES * TILE, 0, SAMPLES * TILE)
             for i in range(TILE):
                 self.controls[tile].threshold[i] = R_LOWER << R_BITS
                 self.controls[tile].period[i] = T_LOWER
@@ -209,12 +213,14 @@ cdef class Pbas:
         return draw_for(self.frame << 32 | <uint64_t>line << 1 | for_neighbour)
 
     cdef void segment_row(self, Py_ssize_t channel, Py_ssize_t y, bint learning) noexcept nogil:
-        cdef Py_ssize_t line = channel * self.features.height + y, first = line * self.features.across, i, part
+        cdef Py_ssize_t line = channel * self.features.height + y, first = line * self.features.across
+        cdef Py_ssize_t i, part
         cdef Draw draw = self.draw(line, False)
         cdef uint8_t* spreading = row_of(self.spreading[channel], y)
         cdef Tile tile = Tile(
-            self.features.tiles + first, self.samples + first * SAMPLES, self.distances + first * SAMPLES * TILE,
-            self.controls + first, spreading, row_of(self.foreground, y),
+            self.features.tiles + first, self.samples + first * SAMPLES,
+            self.distances + first * SAMPLES * TILE, self.controls + first,
+            spreading, row_of(self.foreground, y),
         )
         for i in range(self.features.across):
             fetch_ahead(tile, draw, learning)
@@ -225,7 +231,8 @@ cdef class Pbas:
 
     cdef void spread_to_row(self, Py_ssize_t channel, Py_ssize_t y) noexcept nogil:
         """Each pixel looks at one neighbour, and takes in its own value if that neighbour says so."""
-        cdef Py_ssize_t line = channel * self.features.height + y, first = line * self.features.across, i, part
+        cdef Py_ssize_t line = channel * self.features.height + y, first = line * self.features.across
+        cdef Py_ssize_t i, part
         cdef Draw draw = self.draw(line, True)
         cdef Py_ssize_t cell = draw.neighbour + (draw.neighbour >= 4)  # of the 3x3, without its centre
         cdef const uint8_t* periods = row_of(self.spreading[channel], y + cell // 3 - 1) + cell % 3 - 1

@@ -24,7 +24,8 @@ cdef inline vec blend(const uint8_t* side, const uint8_t* middle, const uint8_t*
 
 cdef inline vec gradient_at(const uint8_t* above, const uint8_t* level, const uint8_t* below) noexcept nogil:
     """A quarter of Sobel's magnitude, taken as the larger component plus half of the smaller."""
-    cdef vec across = v_distance(blend(above - 1, level - 1, below - 1), blend(above + 1, level + 1, below + 1))
+    cdef vec left = blend(above - 1, level - 1, below - 1), right = blend(above + 1, level + 1, below + 1)
+    cdef vec across = v_distance(left, right)
     cdef vec down = v_distance(blend(above - 1, above, above + 1), blend(below - 1, below, below + 1))
     return v_add_sat(v_max(across, down), v_shift_right(v_min(across, down), 1))
 
@@ -34,7 +35,8 @@ cdef inline vec scaled(vec a, uint8_t factor, int bits) noexcept nogil:
 
 
 cdef inline uint32_t observe_row(
-    const uint8_t* above, const uint8_t* level, const uint8_t* below, Py_ssize_t width, uint8_t weight, Sample* tiles
+    const uint8_t* above, const uint8_t* level, const uint8_t* below,
+    Py_ssize_t width, uint8_t weight, Sample* tiles,
 ) noexcept nogil:
     """Fills one row's tiles, and returns the sum of its gradients before weighting."""
     cdef uint8_t[LARGEST_SIDE + TILE] gradients
@@ -109,7 +111,8 @@ cdef class Features:
 
     cdef void follow_weight(self, Py_ssize_t channel, Sample* samples, Py_ssize_t count) noexcept nogil:
         """If the channel's weight has drifted, moves it, and scales its model's samples to match."""
-        cdef Py_ssize_t old = self.weights[channel], new = min(self.right_weight(channel), 2 * old - 1), i, part
+        cdef Py_ssize_t old = self.weights[channel], new = min(self.right_weight(channel), 2 * old - 1)
+        cdef Py_ssize_t i, part
         cdef uint8_t* gradient
         if max(new - old, old - new) * TOLERATED_DRIFT <= old:
             return

@@ -28,6 +28,13 @@ cdef inline uint8_t* row_of(Plane plane, Py_ssize_t y) noexcept nogil:
     return plane.data + y * plane.stride
 
 
+cdef inline void fetch_row(Plane plane, Py_ssize_t y) noexcept nogil:
+    """Starts to bring a row into the cache, where a camera's frame never is. Any y is safe."""
+    cdef Py_ssize_t line
+    for line in range(plane.width // CACHE_LINE + 1):
+        prefetch(row_of(plane, y) + line * CACHE_LINE)
+
+
 cdef inline Py_ssize_t clamp(Py_ssize_t value, Py_ssize_t low, Py_ssize_t high) noexcept nogil:
     return min(max(value, low), high)
 

@@ -30,13 +30,12 @@ cdef inline Py_ssize_t list_changes(
     """Lists the columns where one row is set and the other is not, and returns how many there are."""
     cdef Py_ssize_t x = 0, count = 0
     cdef uint64_t lanes
-    cdef vec zero = v_all(0)
+    cdef vec zero = v_all(0), clear
     if memcmp(row, other, width) == 0:
         return 0
     while x < width:
-        lanes = v_lanes(
-            v_xor(v_equal(load_some(row + x, width - x), zero), v_equal(load_some(other + x, width - x), zero))
-        )
+        clear = v_equal(load_some(row + x, width - x), zero)
+        lanes = v_lanes(v_xor(clear, v_equal(load_some(other + x, width - x), zero)))
         while lanes:
             columns[count] = x + first_lane(lanes)
             count += 1
@@ -81,7 +80,7 @@ cdef void link_touching(Runs runs) noexcept nogil:
 
 
 cdef Py_ssize_t number_blobs(Runs runs) noexcept nogil:
-    """Sets each run's link to the number of its blob, counting in row order, and returns how many there are."""
+    """Sets each run's link to the number of its blob, in row order, and returns how many there are."""
     cdef Py_ssize_t i, count = 0
     link_touching(runs)
     for i in range(runs.count):

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from pidetect.arrays import Points
 from pidetect.camera.frame import Planes
 from pidetect.detect.crew import Crew
 from pidetect.detect.result import Result
@@ -14,6 +15,7 @@ from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings
 
 SETTLING_FRAMES = 35  # by when most of the first frame's samples have been replaced
+THINNEST_BAND = 12  # rows
 MEMORY_SHARE = 0.5  # of the machine's, that a model may take
 
 
@@ -25,6 +27,14 @@ def _check_memory(width: int, height: int, colour: bool) -> None:
             f"pbas needs {needed / 1e6:.0f} MB for frames of size {width}x{height}, but may take only "
             f"{allowed / 1e6:.0f} MB of this machine's memory; use smaller frames or another mode"
         )
+
+
+def _bands(height: int, threads: int) -> list[tuple[int, int]]:
+    """Each takes a share of the rows that are left, so that the last are small and the threads end together."""
+    edges = [0]
+    while threads > 1 and (rows := (height - edges[-1]) // (threads + 1)) >= THINNEST_BAND:
+        edges.append(edges[-1] + rows)
+    return list(pairwise([*edges, height]))
 
 
 class Pbas:
@@ -41,13 +51,16 @@ class Pbas:
         model = self._model = self._model or native.Pbas(planes)
         if self._crew.size != settings.threads:
             self._crew = Crew(settings.threads)
-        height = self._shape[0]
-        bands = list(pairwise(height * i // settings.threads for i in range(settings.threads + 1)))
+        bands = _bands(self._shape[0], settings.threads)
         mask = np.empty(self._shape, np.uint8)
 
-        self._crew.run([partial(model.segment, planes, learning, *band) for band in bands])
-        self._crew.run([partial(model.finish, mask, learning, *band) for band in bands])
-        keypoints = self._fast.detect(native.to_grey(planes[0]), settings.threshold)
+        def find_keypoints() -> Points:
+            return self._fast.detect(native.to_grey(planes[0]), settings.threshold)
+
+        segments = [partial(model.segment, planes, learning, *band) for band in bands]
+        keypoints = self._crew.run(find_keypoints, segments)
+        first, *others = [partial(model.finish, mask, learning, *band) for band in bands]
+        self._crew.run(first, others)
         if learning:
             model.advance()
             self._learned += 1
