@@ -15,6 +15,10 @@ CROWD = 5
 CROWD_FACTOR = 5
 CROWD_HALF_LIFE = 1.5
 """Where there are so many patches, anything less than so many times the size of the last is doubted too."""
+RIM = 0.02
+LOOMING_BORDERS = 3
+LOOMING_WAIT = 3
+"""Something that reaches the picture's rim on so many sides may be about to cover it, and waits longer."""
 JITTER_FACTOR = 3
 """Something whose outline jumps about must go this many jumps further."""
 ALIKE = 0.15
@@ -36,6 +40,7 @@ STILL_GRACE_SECONDS = 10.0
 class Judge:
     def __init__(self, settings: SceneSettings, still_seconds: float, height: int, width: int) -> None:
         self._height, self._width = height, width
+        self._rim = RIM * max(height, width)
         self._seconds = settings.confirm_seconds
         self._travel = settings.min_travel * max(height, width)
         self._small = SMALL_AREA * height * width
@@ -63,7 +68,7 @@ class Judge:
     def _still_holds(self, track: Track, proof: Proof, clock: float) -> bool:
         if track.area >= REMNANT_SHARE * proof.area:
             proof.whole = clock
-        elif self._is_at_the_border(track):
+        elif self._borders_touched(track):
             return False
         if likeness(track.box, proof.place) < RESTING_LIKENESS:
             proof.place, proof.arrived = track.box, clock
@@ -75,17 +80,23 @@ class Judge:
             and clock - proof.moved <= self._patience
         )
 
-    def _is_at_the_border(self, track: Track) -> bool:
+    def _borders_touched(self, track: Track) -> int:
         left, top, right, bottom = track.box
-        return left <= 0 or top <= 0 or right >= self._width or bottom >= self._height
+        return (
+            (left <= self._rim)
+            + (top <= self._rim)
+            + (right >= self._width - self._rim)
+            + (bottom >= self._height - self._rim)
+        )
 
     def _has_moved(self, track: Track) -> bool:
         now = track.trail[-1]
         crowded = now.area < self._crowd_area
         doubted = crowded or now.area < self._small or now.area < RAGGED_FILL * extent(now.box)
+        looming = now.area >= self._large and self._borders_touched(track) >= LOOMING_BORDERS
         demands = Demands(
             sightings=5 if doubted else 3 if now.area >= self._large else 4,
-            seconds=self._seconds * (2 if doubted else 1),
+            seconds=self._seconds * (LOOMING_WAIT if looming else 2 if doubted else 1),
             travel=self._travel * (2 if crowded else 1) * (1 + 1j),
             doubted=doubted,
             crowded=crowded,

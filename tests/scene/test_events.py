@@ -39,6 +39,14 @@ def test_a_scene_change_ends_open_episodes():
     assert not observations[-1].motion
 
 
+def test_a_cover_that_takes_a_second_is_not_motion_first():
+    def cover(time):
+        return [(0, 0, 320 * time, 240)]
+
+    observations = watch(cover, 1.1, state_at=lambda time: {"scene_change": time == 1})
+    assert story(observations) == [("scene_change", None)]
+
+
 def test_finish_ends_episodes_once():
     scene = scene_with()
     watch(walker, 2, scene=scene)

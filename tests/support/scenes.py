@@ -132,6 +132,7 @@ SCENES = {
     "turned": _moved("street", fx.turn(4, 0.5, 0.35, 0.1, 4), 4),
     "knocked": _moved("lawn", fx.turn(4, 0, -0.15, 0.08, 8), 4),
     "hand": _moved("street", fx.cover(4, 9, 0.4, (35, 45, 80)), 4, 9),
+    "slow_hand": _moved("building", fx.cover(4, 9, 1, (90, 110, 160)), 4.4, 9.4),
     "lens_cap": _moved("office", fx.cover(4, 9, 0, (6, 6, 6)), 4, 9),
     "pauses": Script("still", "street", **_stops(4, 10)),
     "stays": Script("still", "lawn", **_stops(4, 75)),
