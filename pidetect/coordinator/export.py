@@ -9,7 +9,19 @@ import msgspec
 
 from pidetect.mqtt.messages import Event
 
-COLUMNS = ("camera", "zone", "type", "time", "duration", "reason", "episode", "seq", "frame", "id")
+COLUMNS = (
+    "camera",
+    "zone",
+    "type",
+    "time",
+    "time_uncertain",
+    "duration",
+    "reason",
+    "episode",
+    "seq",
+    "frame",
+    "id",
+)
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
 _EVENT = msgspec.json.Decoder(Event)
 

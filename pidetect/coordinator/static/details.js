@@ -1,7 +1,7 @@
 // The dialog with all that is known of one camera.
 
 import { byId, el, fill } from "./dom.js";
-import { number, span, traffic } from "./format.js";
+import { clock, day, number, span, traffic } from "./format.js";
 import { holesInWords, skewInWords, stateOf } from "./health.js";
 
 const dialog = byId("details");
@@ -27,7 +27,7 @@ const rowsOf = (camera) => [
   ["Events missing", camera.event_holes, (holes) => (holes.length ? `seq ${holesInWords(holes)}` : "none")],
   ["Clock", camera.clock_skew, (skew) => (Math.abs(skew) < 0.1 ? "in step" : skewInWords(skew))],
   ["Temperature", camera.temperature, (celsius) => `${number(celsius)} °C`],
-  ["Running for", camera.uptime || null, span],
+  ["Started", camera.uptime ? camera.time - camera.uptime : null, (time) => `${day(time)} ${clock(time)}`],
   ["Remote control", camera.remote.join(", ") || "off"],
   ["Version", camera.version || null],
 ];
