@@ -11,11 +11,11 @@ APT := $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Tim
 BUILD_PACKAGES := ca-certificates gcc libc6-dev python3-dev python3-venv
 TEST_PACKAGES := chromium ffmpeg jq libsystemd-dev mosquitto mosquitto-clients opencv-doc openssl \
 	pkg-config shellcheck tmux
-# An aarch64 machine runs the NEON kernels itself, along with the other tests.
-IS_AARCH64 := $(filter aarch64,$(shell uname -m))
-NEON_PACKAGES := $(if $(IS_AARCH64),,gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user)
+# An ARM machine runs the NEON kernels itself, along with the other tests.
+IS_X86 := $(filter x86_64,$(shell uname -m))
+NEON_PACKAGES := $(if $(IS_X86),gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user)
 PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard cython_ext/*)
-SCRIPTS := .ci/run $(shell find deploy tests examples -name '*.sh' -perm -u+x)
+SCRIPTS := .ci/run $(shell find benchmarks deploy examples tests -name '*.sh' -perm -u+x)
 
 # $(call apt_install,PACKAGES) asks for a password only if one of them is missing.
 define apt_install
@@ -54,7 +54,7 @@ pytest: $(VENV)/.test picamera2 ## Run the tests; ARGS goes to pytest
 	$(BIN)/pytest -n $(JOBS) --dist worksteal $(ARGS)
 
 neon: $(VENV)/.test ## Run the kernels' tests on aarch64, under qemu
-	$(if $(IS_AARCH64),,tests/rigs/neon.sh)
+	$(if $(IS_X86),tests/rigs/neon.sh)
 
 docs: $(VENV)/.test ## Make the settings reference and the example config from the schema
 	$(BIN)/python -m pidetect.settings.reference
