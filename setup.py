@@ -43,7 +43,7 @@ def translate(target: Path) -> None:
 class BuildKernels(build_ext):
     def run(self) -> None:
         translated = Path(self.build_temp, "native.c")
-        newest = max(path.stat().st_mtime for path in KERNELS.iterdir())
+        newest = max(path.stat().st_mtime for path in KERNELS.rglob("*.*"))
         if self.force or not translated.exists() or translated.stat().st_mtime < newest:
             translate(translated)
         for extension in self.extensions:
@@ -60,7 +60,7 @@ def kernels_for(name: str, flags: list[str]) -> Extension:
     return Extension(
         f"pidetect.kernels._{name}",
         sources=[],
-        depends=sorted(str(path) for path in KERNELS.iterdir()),
+        depends=sorted(str(path) for path in KERNELS.rglob("*.*")),
         include_dirs=[str(KERNELS)],
         define_macros=[(f"PIDETECT_{name.upper()}", None), ("PyInit__build", f"PyInit__{name}")],
         extra_compile_args=COMMON_FLAGS + flags,

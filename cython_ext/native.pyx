@@ -4,8 +4,9 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport *
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdint cimport UINT32_MAX, UINT64_MAX, int8_t, int16_t, int32_t, int64_t
+from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
+from libc.stdlib cimport abs, calloc, free, malloc
 from libc.string cimport memcmp, memcpy, memset, strcmp
 
 from vector cimport *
@@ -34,3 +35,4 @@ include "keypoint_mask.pxi"
 include "median.pxi"
 include "pbas_features.pxi"
 include "pbas.pxi"
+include "auto/auto.pxi"

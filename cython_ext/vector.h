@@ -110,6 +110,7 @@ PRIMITIVE triple v_load_triples(const uint8_t *from) {
     return (triple){t.val[0], t.val[1], t.val[2]};
 }
 PRIMITIVE pair v_zip(vec a, vec b) { uint8x16x2_t z = vzipq_u8(a, b); return (pair){z.val[0], z.val[1]}; }
+PRIMITIVE pair v_unzip(vec a, vec b) { uint8x16x2_t z = vuzpq_u8(a, b); return (pair){z.val[0], z.val[1]}; }
 PRIMITIVE wide v_widen(vec a) { return (wide){{vmovl_u8(vget_low_u8(a)), vmovl_u8(vget_high_u8(a))}}; }
 PRIMITIVE wide v_times(vec a, uint8_t factor) {
     uint8x8_t f = vdup_n_u8(factor);
@@ -189,6 +190,10 @@ PRIMITIVE pair v_zip(vec a, vec b) {
 PRIMITIVE wide v_widen(vec a) { pair z = v_zip(a, v_all(0)); return (wide){{(half)z.first, (half)z.second}}; }
 PRIMITIVE wide v_times(vec a, uint8_t factor) { return w_times(v_widen(a), factor); }
 PRIMITIVE vec w_narrow(wide a) { return (vec)IN_ORDER(X86_PAIR(packus_epi16, a.part[0], a.part[1])); }
+PRIMITIVE pair v_unzip(vec a, vec b) {
+    wide even = {{(half)a & 255, (half)b & 255}}, odd = {{(half)a >> 8, (half)b >> 8}};
+    return (pair){w_narrow(even), w_narrow(odd)};
+}
 PRIMITIVE wide w_sub_sat(wide a, wide b) { EACH_HALF(X86_PAIR(subs_epu16, a.part[i], b.part[i])); }
 PRIMITIVE wide w_fraction(wide a, uint16_t of_32768) {
     EACH_HALF(X86(mulhi_epu16, (raw)a.part[i], X86(set1_epi16, 2 * of_32768)));
@@ -210,6 +215,7 @@ PRIMITIVE vec v_weigh_triples(const uint8_t *from, int a, int b, int c) {
     return (from[0] * a + from[1] * b + from[2] * c + 16384) >> 15;
 }
 PRIMITIVE pair v_zip(vec a, vec b) { return (pair){a, b}; }
+PRIMITIVE pair v_unzip(vec a, vec b) { return (pair){a, b}; }
 PRIMITIVE wide v_widen(vec a) { EACH_HALF(a); }
 PRIMITIVE wide v_times(vec a, uint8_t factor) { EACH_HALF(a * factor); }
 PRIMITIVE vec w_narrow(wide a) { return a.part[0] > 255 ? 255 : a.part[0]; }

@@ -25,6 +25,7 @@ cdef extern from "vector.h" nogil:
     void v_store(uint8_t* target, vec a)
     vec v_all(uint8_t value)
     pair v_zip(vec a, vec b)  # a0 b0 a1 b1 ...
+    pair v_unzip(vec a, vec b)  # the even bytes of the two, and the odd ones
 
     vec v_and(vec a, vec b)
     vec v_or(vec a, vec b)

@@ -1,11 +1,14 @@
 """Frames in, keypoints and masks out."""
 
 import threading
+from typing import Annotated
 
 import numpy as np
+from msgspec import Meta
 
 from pidetect.arrays import Image
 from pidetect.camera.frame import Planes
+from pidetect.detect.auto import Auto
 from pidetect.detect.baselines import FrameDifference, Mog
 from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
 from pidetect.detect.lfbbm import Lfbbm, LfbbmPlus
@@ -14,12 +17,12 @@ from pidetect.detect.pbas import Pbas
 from pidetect.detect.result import Result
 from pidetect.errors import FrameError
 from pidetect.kernels import native
-from pidetect.settings.camera import CameraSettings
 from pidetect.settings.detector import DetectorSettings, Mode
+from pidetect.settings.section import Section
 from pidetect.settings.validate import changed
 
 METHODS: dict[Mode, type[Method]] = {
-    "auto": LfbbmPlus,
+    "auto": Auto,
     "lfbbm+": LfbbmPlus,
     "pbas": Pbas,
     "lfbbm": Lfbbm,
@@ -27,6 +30,10 @@ METHODS: dict[Mode, type[Method]] = {
     "framediff": FrameDifference,
 }
 DEFAULT_FPS = 30
+
+
+class _Pace(Section):
+    fps: Annotated[float, Meta(ge=1e-6, le=1e6)] = DEFAULT_FPS
 
 
 class Detector:
@@ -47,7 +54,7 @@ class Detector:
         self.learning = True
         """While False, the model is frozen."""
         self._settings = changed(DetectorSettings(), _plain({"mode": mode, **settings}))
-        self._period = 1 / (changed(CameraSettings(), _plain({"fps": fps})).fps or DEFAULT_FPS)
+        self._period = 1 / changed(_Pace(), _plain({"fps": fps})).fps
         self._lock = threading.Lock()  # the kernels release the GIL, and reuse their memory
         self._method: Method | None = None
         self._size = (0, 0)

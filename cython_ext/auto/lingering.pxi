@@ -1,0 +1,117 @@
+# Foreground that stays: ghosts, objects whose time is up, and things that have begun to move for good.
+
+cdef enum:
+    TICK_MILLISECONDS = 200
+    GHOST_TICKS = 2  # of stillness, before a blob is tested
+    GHOST_EDGE_PERCENT = 60
+    GHOST_SOFT_EDGE = 0
+    FEWEST_EDGES = 6
+    CHURN_TICKS = 40  # of change, after which foreground is learned like water
+
+
+cdef struct Outline:
+    int32_t edges  # sides of its cells that face background
+    int32_t joins  # sides that face moving foreground
+    int32_t seen, expected  # the contrast across the edges
+
+
+@cython.final
+cdef class Lingering:
+    cdef Cells cells
+    cdef Runs runs
+    cdef Outline* outlines
+    cdef uint8_t* earlier  # the luma's surprise at the last tick
+    cdef uint8_t* calm  # ticks as foreground without a change
+    cdef uint8_t* churn  # ticks as foreground with a change, less the others
+    cdef uint32_t* held  # ticks as foreground
+    cdef uint8_t* still
+
+    def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height):
+        cdef Cells cells = cells_for(width, height)
+        self.cells = cells
+        self.runs = new_runs(memory, cells.width, cells.height)
+        self.outlines = <Outline*>memory.unset(cells.size // 4 * sizeof(Outline))
+        self.earlier, self.calm = new_layer(memory, cells), new_layer(memory, cells)
+        self.churn, self.still = new_layer(memory, cells), new_layer(memory, cells)
+        self.held = <uint32_t*>memory.zeroed(cells.size * sizeof(uint32_t))
+
+    cdef void tick(self, const uint8_t* foreground, const uint8_t* surprise, const uint8_t* threshold) noexcept nogil:
+        cdef Py_ssize_t i, at
+        cdef vec where, changed, calm, churn, one = v_all(1)
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            where = v_load(foreground + at)
+            changed = v_above(v_distance(v_load(surprise + at), v_load(self.earlier + at)), v_load(threshold + at))
+            calm = v_and_not(v_and(v_add_sat(v_load(self.calm + at), one), where), changed)
+            churn = v_load(self.churn + at)
+            churn = v_select(v_and(where, changed), v_add_sat(churn, v_all(X_CHURNUP)), v_sub_sat(churn, one))
+            v_store(self.earlier + at, v_load(surprise + at))
+            v_store(self.calm + at, calm)
+            v_store(self.churn + at, churn)
+            v_store(self.still + at, v_at_least(calm, v_all(GHOST_TICKS)))
+
+    cdef void release_churning(self, uint8_t* busy) noexcept nogil:
+        cdef Py_ssize_t i, at
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            v_store(busy + at, v_and_not(v_load(busy + at), v_at_least(v_load(self.churn + at), v_all(CHURN_TICKS))))
+
+    cdef void absorb_overdue(
+        self, const uint8_t* foreground, Colours seen, Backdrop backdrop, uint32_t added, uint32_t allowed
+    ) noexcept nogil:
+        cdef uint32_t* held = self.held
+        cdef uint32_t longest = 0
+        cdef Py_ssize_t at
+        for at in range(self.cells.size):
+            held[at] = (held[at] + added) & <uint32_t><int8_t>foreground[at]
+            longest = max(longest, held[at])
+        if longest >= allowed:
+            for at in range(self.cells.size):
+                if held[at] >= allowed:
+                    backdrop.absorb(seen, at)
+                    held[at] = 0
+
+    cdef void absorb_ghosts(self, const uint8_t* foreground, Colours seen, Backdrop backdrop) noexcept nogil:
+        """A ghost's outline is an edge in the background but none in the frame. An object's is the reverse."""
+        find_runs(as_plane(self.cells, self.still), &self.runs)
+        memset(self.outlines, 0, number_blobs(self.runs) * sizeof(Outline))
+        cdef Py_ssize_t i, at, start
+        cdef Run run
+        cdef Outline* outline
+        for i in range(self.runs.count):
+            self.trace(self.runs.at[i], foreground, seen, backdrop)
+        for i in range(self.runs.count):
+            run, outline = self.runs.at[i], self.outlines + self.runs.at[i].link
+            if outline.edges >= FEWEST_EDGES and 100 * outline.edges >= X_JOINS * outline.joins and (
+                100 * (outline.seen - GHOST_SOFT_EDGE * outline.edges) < GHOST_EDGE_PERCENT * outline.expected
+            ):
+                start = cell_at(self.cells, run.start, run.y)
+                for at in range(start, start + run.stop - run.start):
+                    backdrop.absorb(seen, at)
+
+    cdef void trace(self, Run run, const uint8_t* foreground, Colours seen, Backdrop backdrop) noexcept nogil:
+        cdef Outline* outline = self.outlines + run.link
+        cdef Py_ssize_t at, start = cell_at(self.cells, run.start, run.y), stop = start + run.stop - run.start
+        cdef Py_ssize_t down = self.cells.stride
+        if run.start > 0:
+            cross_edge(outline, start, -1, foreground, seen, backdrop)
+        if run.stop < self.cells.width:
+            cross_edge(outline, stop - 1, 1, foreground, seen, backdrop)
+        for at in range(start, stop):
+            if run.y > 0 and not self.still[at - down]:
+                cross_edge(outline, at, -down, foreground, seen, backdrop)
+            if run.y < self.cells.height - 1 and not self.still[at + down]:
+                cross_edge(outline, at, down, foreground, seen, backdrop)
+
+
+cdef inline void cross_edge(
+    Outline* outline, Py_ssize_t at, Py_ssize_t outward, const uint8_t* foreground, Colours seen, Backdrop backdrop
+) noexcept nogil:
+    cdef Py_ssize_t channel, inner = at - outward, outer = at + 2 * outward
+    if foreground[at + outward]:
+        outline.joins += 1
+        return
+    outline.edges += 1
+    for channel in range(backdrop.channels):
+        outline.seen += abs(seen.layers[channel][inner] - seen.layers[channel][outer])
+        outline.expected += abs(backdrop.lit.layers[channel][inner] - backdrop.lit.layers[channel][outer])

@@ -1,0 +1,70 @@
+# Measures camera shake: the offset at which the frame's detail best matches the background's.
+
+cdef enum:
+    SHAKE_REACH = 10  # in cells
+    MISMATCH_CAP = 10  # so that objects, which match nowhere, have little say
+    SHAKE_GAIN = 8  # the percentage by which an offset must match better than none
+    COARSE_ROWS = 6  # the steps between the rows that are compared
+    FINE_ROWS = 2
+
+
+cdef int32_t mismatch(
+    Cells cells, const uint8_t* seen, const uint8_t* known, Point offset, Py_ssize_t row_step
+) noexcept nogil:
+    cdef Py_ssize_t y = SHAKE_REACH + 1, i, at, moved = offset.y * cells.stride + offset.x
+    cdef Py_ssize_t length = (cells.width - 2 * (SHAKE_REACH + 1)) // WIDEST_VECTOR * WIDEST_VECTOR
+    cdef int32_t total = 0
+    cdef vec row
+    while y < cells.height - SHAKE_REACH - 1:
+        row, at = v_all(0), cell_at(cells, (cells.width - length) // 2, y)
+        for i in range(length // LANES):
+            row = v_add(row, v_min(v_distance(v_load(seen + at + moved), v_load(known + at)), v_all(MISMATCH_CAP)))
+            at += LANES
+            if LANES == 1:  # a vector's lanes can hold a whole row's sum, but a single byte cannot
+                total += v_sum(row)
+                row = v_all(0)
+        total += v_sum(row)
+        y += row_step
+    return total
+
+
+cdef Point best_offset(
+    Cells cells, const uint8_t* seen, const uint8_t* known, Point centre, int steps, int step, int row_step
+) noexcept nogil:
+    """The best of the offsets up to so many steps from the centre, which wins a tie."""
+    cdef Point best = centre, offset
+    cdef int32_t x, y, cost, least = mismatch(cells, seen, known, centre, row_step)
+    for y in range(-steps, steps + 1):
+        for x in range(-steps, steps + 1):
+            offset = Point(centre.x + x * step, centre.y + y * step)
+            if max(abs(offset.x), abs(offset.y)) <= SHAKE_REACH:
+                cost = mismatch(cells, seen, known, offset, row_step)
+                if cost < least:
+                    best, least = offset, cost
+    return best
+
+
+cdef inline int32_t tip_of_v(int32_t before, int32_t least, int32_t after, Py_ssize_t shift) noexcept nogil:
+    """In pixels, where the tip lies of a V through three mismatches that are a cell apart."""
+    cdef int32_t slope = max(max(before, after) - least, 1), lean = min(abs(before - after), slope)
+    cdef int32_t pixels = ((lean << shift) + slope) // (2 * slope)
+    return pixels if before > after else -pixels
+
+
+cdef Point measure_shake(Cells cells, const uint8_t* seen, const uint8_t* known) noexcept nogil:
+    """In pixels, how far the detail that is `seen` lies from where it is `known`."""
+    cdef Point none = Point(0, 0)
+    cdef Point best = best_offset(cells, seen, known, none, SHAKE_REACH // 2, 2, COARSE_ROWS)
+    best = best_offset(cells, seen, known, best, 1, 1, FINE_ROWS)
+    cdef int32_t least = mismatch(cells, seen, known, best, FINE_ROWS)
+    cdef int32_t left = mismatch(cells, seen, known, Point(best.x - 1, best.y), FINE_ROWS)
+    cdef int32_t right = mismatch(cells, seen, known, Point(best.x + 1, best.y), FINE_ROWS)
+    cdef int32_t up = mismatch(cells, seen, known, Point(best.x, best.y - 1), FINE_ROWS)
+    cdef int32_t down = mismatch(cells, seen, known, Point(best.x, best.y + 1), FINE_ROWS)
+    cdef int32_t at_tip = least - max(abs(left - right), abs(up - down)) // 2
+    if 100 * at_tip >= (100 - SHAKE_GAIN) * mismatch(cells, seen, known, none, FINE_ROWS):
+        return none
+    return Point(
+        best.x * (1 << cells.shift) + tip_of_v(left, least, right, cells.shift),
+        best.y * (1 << cells.shift) + tip_of_v(up, least, down, cells.shift),
+    )
