@@ -17,7 +17,7 @@ PROMPT_SECONDS = 0.25
 """An answer within this time shows no backlog at all."""
 BACKLOG_SECONDS = 0.6
 """A slow link is given as much as it carries in this time."""
-MOST_BYTES = 8_000_000
+MOST_BYTES = 1_000_000
 
 
 class _Probe(NamedTuple):

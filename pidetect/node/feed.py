@@ -50,11 +50,12 @@ class Feed:
         return self._error or (self._silence() if time.monotonic() > self._overdue_at else None)
 
     def start(self, *, patient: bool) -> None:
-        """Raises CameraError, unless the camera is one that may turn up and the caller is `patient`."""
+        """If the camera cannot be opened, raise CameraError or else be `patient` and keep trying."""
+        self._persistent |= patient
         try:
             self._open()
         except CameraError as error:
-            if not (patient and self._persistent):
+            if not patient:
                 raise
             self._fail(error)
 

@@ -4,6 +4,7 @@ import logging
 import os
 import re
 import sys
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,6 +13,7 @@ REPEATS = 5
 IN_SECONDS = 3600
 MOST_KINDS = 200
 """Past this many different lines in that time, all the rest count as one."""
+CONTROL_CODE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(slots=True)
@@ -26,26 +28,27 @@ class RateLimit(logging.Filter):
     def __init__(self) -> None:
         super().__init__()
         self._tallies: dict[str, _Tally] = {}
+        self._lock = threading.Lock()
 
     def filter(self, record: logging.LogRecord) -> bool:
-        now = time.monotonic()
-        self._tallies = {
-            line: tally for line, tally in self._tallies.items() if now - tally.since < IN_SECONDS
-        }
         message = record.getMessage()
-        line = re.sub(r"\d+", "", message)
+        with self._lock:
+            count = self._count(re.sub(r"\d+", "", message), time.monotonic())
+        if count == REPEATS:
+            message += " (repeats of this are not logged for an hour)"
+        # Names and requests come from others, so line breaks and terminal codes are spelt out.
+        record.msg, record.args = CONTROL_CODE.sub(lambda code: ascii(code[0])[1:-1], message), ()
+        return count <= REPEATS
+
+    def _count(self, line: str, now: float) -> int:
+        self._tallies = {
+            each: tally for each, tally in self._tallies.items() if now - tally.since < IN_SECONDS
+        }
         if line not in self._tallies and len(self._tallies) >= MOST_KINDS:
             line = ""
         tally = self._tallies.setdefault(line, _Tally(now))
         tally.count += 1
-        if tally.count == REPEATS:
-            message += " (repeats of this are not logged for an hour)"
-        # Names and requests come from others, so line breaks and terminal codes are spelt out.
-        record.msg, record.args = (
-            re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda code: ascii(code[0])[1:-1], message),
-            (),
-        )
-        return tally.count <= REPEATS
+        return tally.count
 
 
 def start_logging(camera: str) -> None:

@@ -46,6 +46,7 @@ class Outbox:
         self._run = run
         self._entries: OrderedDict[str, bytes] = OrderedDict()
         self._ledger = _Ledger()
+        self._clock = ClockState.now()
         self._started: dict[str, float] = {}
         self._file: OutboxFile | None = None
         self._loaded = False
@@ -67,8 +68,9 @@ class Outbox:
         return {end.event.zone for end in self._ledger.ends.values()}
 
     def add(self, happened: list[SceneEvent]) -> None:
-        clock = ClockState.now()
+        present = ClockState.now()
         for each in happened:
+            self._clock = clock = present.or_earlier(self._clock, each.time)
             event = Event.of(each, camera=self._camera, run=self._run, seq=self._ledger.seq + 1)
             episode = str(event.episode)
             if event.type == "start":

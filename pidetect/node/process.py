@@ -5,6 +5,7 @@ import os
 import signal
 import threading
 
+from pidetect.camera.sources import is_live
 from pidetect.mqtt.client import check_login
 from pidetect.node.daemon import Daemon
 from pidetect.node.inbox import Inbox
@@ -26,10 +27,11 @@ class Process:
         self._catch_signals()
         settings = self._sources.load()
         check_login(settings.mqtt)
+        # By hand, a missing camera is best said at once. As a service, it is best said in `status`.
+        wait_for_camera = self._service.is_supervised and is_live(settings.camera.source)
         status = 1
         try:
-            # By hand, a missing camera is best said at once. As a service, it is best said in `status`.
-            successor = self._run_daemon(settings, wait_for_camera=self._service.is_supervised)
+            successor = self._run_daemon(settings, wait_for_camera=wait_for_camera)
             while successor:
                 successor = self._run_daemon(successor, wait_for_camera=True)
             status = 0

@@ -25,6 +25,13 @@ class ClockState(Struct, frozen=True, gc=False):
     def now(cls) -> Self:
         return cls(_boot_id(), time.time() - time.clock_gettime(time.CLOCK_BOOTTIME), _is_unset())
 
+    def or_earlier(self, earlier: "ClockState", recent: float) -> "ClockState":
+        """Which of two states gave a recent time. A step can fall between a capture and its event."""
+        if abs(self.boot_time - earlier.boot_time) < SMALLEST_STEP_SECONDS:
+            return self
+        uptime = time.clock_gettime(time.CLOCK_BOOTTIME)
+        return min(self, earlier, key=lambda state: abs(state.boot_time + uptime - recent))
+
     def correct(self, then: float, present: "ClockState") -> tuple[float, bool]:
         """A time that this clock gave, put right if that can be done, and whether it is in doubt."""
         if present.boot != self.boot:

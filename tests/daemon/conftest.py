@@ -6,6 +6,9 @@ import pytest
 from tests.support.broker import Listener, Mosquitto
 from tests.support.daemon import RiggedDaemon
 
+# A detector that learns would in time learn the rigged street's repeats, sooner or later with the load.
+PLAIN = {"detector.mode": "framediff"}
+
 
 @pytest.fixture
 def broker(tmp_path):
@@ -27,6 +30,8 @@ def start(tmp_path):
 
         def start(broker, settings=None, **orders):
             folder = tmp_path / f"daemon-{next(numbers)}"
-            return daemons.enter_context(RiggedDaemon(folder, broker.port, settings, **orders))
+            return daemons.enter_context(
+                RiggedDaemon(folder, broker.port, PLAIN | (settings or {}), **orders)
+            )
 
         yield start

@@ -51,7 +51,7 @@ def test_retained_state_returns_to_a_broker_that_restarts_empty(broker, start):
 
 def test_a_quiet_camera_sends_one_empty_foreground_after_a_reconnect(broker, listener, start):
     with Throttle(broker) as link:
-        daemon = start(link, {"detector.mode": "framediff"})
+        daemon = start(link)
         daemon.wait_for_status(lambda status: status["frames"] > 100)
         before = wait_until(lambda: (last := listener.latest(FOREGROUND)) and not last["keypoints"] and last)
         link.cut()

@@ -1,9 +1,11 @@
 """The command as users run it, heard by a subscriber that knows only paho, json and pycocotools."""
 
 import json
+import re
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -93,6 +95,19 @@ def test_a_recording_that_ends_during_motion_is_told_in_full(broker, tmp_path):
     assert status["health"] == "stopped"
     assert status["frames"] + status["dropped"] == last["frame"] + 1 <= frames
     assert len(stream) + 1 + status["dropped_messages"] == last["seq"]
+
+
+def test_the_mock_at_its_defaults_stays_small(broker, listener, tmp_path):
+    command = [sys.executable, "-X", "importtime", *RUN[1:], *broker.arguments, "--set=camera.source=mock"]
+    with (tmp_path / "log").open("w") as log, subprocess.Popen(command, stderr=log) as daemon:
+        try:
+            listener.wait_for("pidetect/porch/event")
+            peak = re.search(r"VmHWM:\s+(\d+) kB", Path(f"/proc/{daemon.pid}/status").read_text())
+        finally:
+            daemon.terminate()
+    assert daemon.returncode == 0
+    assert int(peak[1]) * 1024 < 70e6
+    assert not re.search(r"\| +(cv2|rich|tomlkit)$", (tmp_path / "log").read_text(), re.MULTILINE)
 
 
 @pytest.mark.parametrize(

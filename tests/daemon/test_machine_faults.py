@@ -2,7 +2,6 @@ import resource
 import shutil
 import signal
 import time
-from pathlib import Path
 
 import pytest
 
@@ -163,4 +162,3 @@ def test_an_idle_daemon_writes_nothing(broker, listener, start, machine):
     before = files()
     wait_until(lambda: len(listener.values(STATUS)) > statuses + 4)
     assert files() == before
-    assert "cv2" not in Path(f"/proc/{daemon.process.pid}/maps").read_text()

@@ -61,7 +61,7 @@ def test_the_camera_the_broker_and_the_name_can_all_change(broker, listener, sta
         daemon.reload({"mqtt.port": other.port})
         there.wait_for(AVAILABILITY, "online")
         listener.wait_for(AVAILABILITY, "offline")
-        daemon.reload({"name": "shed"})
+        daemon.reload({"name": "shed", "camera.source": "/nowhere/clip.mp4"})
         there.wait_for("pidetect/shed/availability", "online")
         assert there.latest(AVAILABILITY) == "offline"
         assert daemon.stop() == 0

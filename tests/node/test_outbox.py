@@ -115,6 +115,16 @@ def test_a_second_daemon_takes_over_the_file_once_the_first_lets_go(tmp_path):
     assert [event.id for event in reopened(second, tmp_path).oldest(EVERYTHING)] == ["a-1", "a-2", "b-1"]
 
 
+@pytest.mark.parametrize("step", [-10, 1e8])
+def test_a_step_between_a_capture_and_its_event_is_corrected_too(tmp_path, monkeypatch, step):
+    outbox, wall_clock_time = Outbox(tmp_path, "porch", "a"), time.time
+    captured = time.time()
+    monkeypatch.setattr(time, "time", lambda: wall_clock_time() + step)
+    outbox.add(changes(1, when=captured))
+    outbox.add([SceneEvent("scene_change", captured + step, 1, None, 1)])
+    assert [event.time for event in outbox.oldest(2)] == pytest.approx([captured + step] * 2, abs=0.5)
+
+
 @pytest.mark.parametrize("unset", [True, False])
 def test_after_a_reboot_a_time_is_kept_and_marked_if_the_clock_was_not_set(tmp_path, monkeypatch, unset):
     monkeypatch.setattr(wall_clock, "_is_unset", lambda: unset)
