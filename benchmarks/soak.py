@@ -5,12 +5,14 @@ memory, threads or descriptors have grown since the first tenth.
 """
 
 import argparse
+import json
 import random
+import sqlite3
 import sys
 import tempfile
 import time
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from tests.support.broker import Listener, Mosquitto
 from tests.support.daemon import RiggedDaemon, assert_whole_history, first_copies
@@ -74,6 +76,11 @@ def soak(daemon, faults, frames, dice):
     return samples, tally
 
 
+def events_raised(daemon):
+    with closing(sqlite3.connect(daemon.state_dir / "outbox-porch.sqlite3")) as outbox:
+        return json.loads(outbox.execute("SELECT entry FROM ledger").fetchone()[0])["seq"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--frames", type=int, default=1_000_000)
@@ -91,21 +98,19 @@ def main():
         samples, tally = soak(
             daemon, faults(broker, link, daemon), arguments.frames, random.Random(arguments.seed)
         )
-        daemon.order(scene="still")
         daemon.wait_for_status(lambda status: not status["queued_events"])
-        time.sleep(2)
-        last = daemon.status()
         assert daemon.stop() == 0
-        time.sleep(1)
+        raised = events_raised(daemon)
+        listener.wait_for(EVENTS, lambda event: event["seq"] == raised)
         events, lines = listener.values(EVENTS), daemon.log.count("\n")
 
     print(
         f"\n{tally.total()} faults: {', '.join(f'{name} {count}' for name, count in sorted(tally.items()))}."
     )
     distinct = len(first_copies(events))
-    print(f"{distinct:,} events arrived, and {len(events) - distinct} repeats; {lines} lines were logged.")
+    print(f"Of {raised:,} events, {distinct:,} arrived, with {len(events) - distinct} repeats.")
+    print(f"The daemon logged {lines} lines.")
     assert_whole_history(events)
-    assert last["queued_events"] == last["dropped_events"] == 0
     print("None is missing or out of order.")
     memory, threads, descriptors = (
         after - before for before, after in zip(samples[0], samples[-1], strict=True)
