@@ -14,7 +14,7 @@ TEST_PACKAGES := chromium ffmpeg jq libsystemd-dev mosquitto mosquitto-clients o
 # An ARM machine runs the NEON kernels itself, along with the other tests.
 IS_X86 := $(filter x86_64,$(shell uname -m))
 NEON_PACKAGES := $(if $(IS_X86),gcc-aarch64-linux-gnu libc6-dev-arm64-cross mmdebstrap qemu-user)
-PACKAGE_SOURCES := pyproject.toml setup.py $(wildcard cython_ext/*)
+PACKAGE_SOURCES := pyproject.toml setup.py $(shell find cython_ext -type f)
 SCRIPTS := .ci/run $(shell find benchmarks deploy examples tests -name '*.sh' -perm -u+x)
 
 # $(call apt_install,PACKAGES) asks for a password only if one of them is missing.
@@ -45,7 +45,7 @@ lint: export PATH := $(abspath $(BIN)):$(PATH)
 lint: $(VENV)/.test ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
-	$(BIN)/cython-lint $(wildcard cython_ext/*.pyx cython_ext/*.pxd cython_ext/*.pxi)
+	$(BIN)/cython-lint $(filter %.pyx %.pxd %.pxi,$(PACKAGE_SOURCES))
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	shellcheck --check-sourced --external-sources --source-path=SCRIPTDIR $(SCRIPTS)

@@ -19,6 +19,7 @@ COMMANDS = {
         "snapshot": "Save a picture of what the daemon sees.",
         "record": "Save a clip from the daemon's camera.",
         "doctor": "Check the set-up, and say how to mend it.",
+        "bench": "Measure each mode's speed on this machine.",
     },
     "On recordings": {
         "replay": "Run the daemon's pipeline on a recording.",
