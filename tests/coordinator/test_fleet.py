@@ -62,7 +62,7 @@ def hostile_messages():
             (f"porch/{kind}", payload)
             for payload in (
                 *(b"\xff\xfe", "{", "[]", "null", "[" * 100_000, b" " * 3_000_000),
-                *(good | {"v": 2}, good | {"camera": "other"}, good | {"time": 1e300}, nested(good, 3000)),
+                *(good | {"v": 2}, good | {"camera": "other"}, good | {"time": 1e300}, nested(good, 30_000)),
                 json.dumps(good | {"time": float("nan")}),
             )
         )
