@@ -1,6 +1,5 @@
 """The schema as a flat table of dotted keys, for messages, commands and the reference."""
 
-import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -12,6 +11,7 @@ from msgspec import inspect, structs
 from pidetect.errors import SettingsError
 from pidetect.settings.secrets import HIDDEN, hide_in_url
 from pidetect.settings.section import Section
+from pidetect.settings.spelling import spelt
 
 LONGEST_QUOTE = 60
 
@@ -138,11 +138,10 @@ def _hint(name: str, names: list[str]) -> str:
 def quoted(value: object) -> str:
     """A user's value for a message: short, on one line, and harmless to a terminal."""
     try:
-        text = hide_in_url(json.dumps(value, ensure_ascii=False, default=str, skipkeys=True))
+        text = hide_in_url("null" if value is None else spelt(value))
     except (ValueError, RecursionError):
         return "a value too large to show"
-    text = text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
+    return text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
 
 
 def allowed_by(kind: inspect.Type) -> str:

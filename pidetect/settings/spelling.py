@@ -11,14 +11,14 @@ def spelt(value: object) -> str:
     match value:
         case bool():
             return str(value).lower()
-        case float() if value.is_integer():
+        case float() if value.is_integer() and abs(value) < 2**53:
             return str(int(value))
         case int() | float():
             return repr(value)
         case list() | tuple():
             return f"[{', '.join(map(spelt, value))}]"
         case Mapping():
-            entries = ", ".join(f"{spelt_key(name)} = {spelt(item)}" for name, item in value.items())
+            entries = ", ".join(f"{spelt_key(str(name))} = {spelt(item)}" for name, item in value.items())
             return f"{{ {entries} }}" if entries else "{}"
     return f'"{"".join(map(_escaped, str(value)))}"'
 
