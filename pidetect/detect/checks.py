@@ -1,7 +1,6 @@
 """Refuses, in a sentence, whatever is not a frame."""
 
 import math
-from numbers import Real
 
 import numpy as np
 
@@ -52,7 +51,10 @@ def checked_yuv420(y: object, u: object, v: object) -> tuple[Image, Image, Image
     return luma, blue, red
 
 
-def checked_time(time: object) -> float:
-    if not isinstance(time, (float, int, Real)) or not -math.inf < float(time) < math.inf:
-        raise FrameError(f"time must be a finite number of seconds, not {time!r}")
-    return float(time)
+def checked_time(time: float) -> float:
+    try:
+        if math.isfinite(time):
+            return float(time)
+    except (TypeError, OverflowError):
+        pass
+    raise FrameError(f"time must be a finite number of seconds, not {time!r:.40}")

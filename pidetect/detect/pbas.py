@@ -30,7 +30,7 @@ def _check_memory(width: int, height: int, colour: bool) -> None:
 
 
 def _bands(height: int, threads: int) -> list[tuple[int, int]]:
-    """Each takes a share of the rows that are left, so that the last are small and the threads end together."""
+    """Each takes a share of the rows that are left, so the last are thin and the threads end together."""
     edges = [0]
     while threads > 1 and (rows := (height - edges[-1]) // (threads + 1)) >= THINNEST_BAND:
         edges.append(edges[-1] + rows)

@@ -31,7 +31,11 @@ build_kernels() {
 
 cached "$ROOT" "${PACKAGES[*]}" build_root >&2
 build_kernels >&2
-(($#)) || set -- -m pytest --quiet -p no:cacheprovider tests/kernels
+if (($# == 0)); then
+    HOST_DIGESTS=$(.venv/bin/python -m tests.support.digests)
+    export HOST_DIGESTS
+    set -- -m pytest --quiet -p no:cacheprovider tests/kernels
+fi
 read -ra flags <<<"${QEMU_FLAGS:-}"
 PYTHONPATH=$ROOT/packages:$REPO PYTHONHASHSEED=0 OPENBLAS_NUM_THREADS=1 PIDETECT_KERNELS=neon \
     exec qemu-aarch64 "${flags[@]}" -cpu cortex-a53 -L "$ROOT" "$ROOT/usr/bin/python3" "$@"

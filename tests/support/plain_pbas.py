@@ -54,7 +54,7 @@ class PaperPbas:
 
 
 def draws(frame, lines, for_neighbour):
-    """For each row: the highest T that updates, the sample, the neighbour, and the highest sum that steps T."""
+    """For each row: the highest T that updates, the sample, the neighbour, the highest sum that steps T."""
     key = (frame << 32 | lines << 1 | for_neighbour).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
         key = (key ^ key >> np.uint64(shift)) * np.uint64(factor)
