@@ -6,6 +6,7 @@ go nowhere, leaves come back, insects swerve, and anything tiny near the lens is
 
 from collections.abc import Sequence
 from itertools import pairwise
+from math import log
 from typing import NamedTuple
 
 from pidetect.scene.boxes import centre, length
@@ -21,6 +22,8 @@ MAX_WANDER = 0.25
 """How far the centre may stray from a steady course: a share of the thing's length, or of the way gone."""
 SIZE_SWING = 2.0
 """A doubted thing keeps its area within this factor."""
+MAX_FLUTTER = 0.25
+"""The mean change of area between sightings, as a share, that is not part of a trend."""
 SWAY_SECONDS = 3.0
 """Going back to where it was this recently is swaying."""
 TOLERANCE = 1e-3
@@ -33,7 +36,8 @@ class Demands(NamedTuple):
     travel: complex
     """Across and down, in pixels."""
     doubted: bool
-    crowded: bool
+    fall_seconds: float
+    """How long it must have been followed if it drops as snow does."""
 
 
 def meets(trail: Sequence[Sighting], demands: Demands) -> bool:
@@ -45,10 +49,12 @@ def meets(trail: Sequence[Sighting], demands: Demands) -> bool:
             edge = _leading_edge(trail[start], now, demands.travel)
             if edge is not None:
                 stretch = trail[start:]
+                may_fall = now.clock - trail[0].clock >= demands.fall_seconds
                 return (
                     _advances(stretch, edge)
                     and _is_on_new_ground(trail[:start], now, edge)
-                    and _moves_like_an_object(stretch, demands.doubted, demands.crowded)
+                    and _keeps_its_size(stretch, demands.doubted)
+                    and _moves_like_an_object(stretch, demands.doubted, may_fall)
                 )
     return False
 
@@ -85,7 +91,16 @@ def _advances(stretch: Sequence[Sighting], edge: int) -> bool:
     return max(steps) <= leap * gained and lost <= gained / 2
 
 
-def _moves_like_an_object(stretch: Sequence[Sighting], doubted: bool, crowded: bool) -> bool:
+def _keeps_its_size(stretch: Sequence[Sighting], doubted: bool) -> bool:
+    """It may grow or shrink, but not by turns."""
+    sizes = [log(sighting.area) for sighting in stretch]
+    if doubted and max(sizes) - min(sizes) > log(SIZE_SWING):
+        return False
+    to_and_fro = sum(abs(after - before) for before, after in pairwise(sizes)) - abs(sizes[-1] - sizes[0])
+    return to_and_fro <= MAX_FLUTTER * (len(sizes) - 1)
+
+
+def _moves_like_an_object(stretch: Sequence[Sighting], doubted: bool, may_fall: bool) -> bool:
     first, last = stretch[0], stretch[-1]
     origin = centre(first.box)
     way = centre(last.box) - origin
@@ -93,12 +108,8 @@ def _moves_like_an_object(stretch: Sequence[Sighting], doubted: bool, crowded: b
     long = sorted(length(sighting.box) for sighting in stretch)[len(stretch) // 2]
     if abs(velocity) > (MAX_DOUBTED_SPEED if doubted else MAX_SPEED) * long:
         return False
-    if crowded and velocity.imag > max(abs(velocity.real), FALLING_SPEED * long):
+    if not may_fall and velocity.imag > max(abs(velocity.real), FALLING_SPEED * long):
         return False
-    if doubted:
-        areas = [sighting.area for sighting in stretch]
-        if max(areas) > SIZE_SWING * min(areas):
-            return False
     allowed = MAX_WANDER * (min(long, abs(way)) if doubted else long)
     return all(
         abs(centre(sighting.box) - origin - velocity * (sighting.clock - first.clock)) <= allowed

@@ -1,5 +1,7 @@
 """Decides which tracks are motion, and for how long they stay so."""
 
+from math import inf
+
 from pidetect.scene.blobs import Blob
 from pidetect.scene.boxes import are_alike, extent, likeness
 from pidetect.scene.course import Demands, meets
@@ -9,16 +11,20 @@ from pidetect.settings.scene import SceneSettings
 SMALL_AREA = 0.003
 LARGE_AREA = 0.02
 """As shares of the picture. The smaller a thing is, the more evidence it needs."""
-RAGGED_FILL = 0.35
-"""Something that fills less of its box is doubted, as a small thing is."""
+RAGGED_FILL = 0.4
+"""Something that fills less of its box is doubted, as a small thing is, unless it is large."""
 CROWD = 5
 CROWD_FACTOR = 5
-CROWD_HALF_LIFE = 1.5
+CROWD_SECONDS = 1.5
 """Where there are so many patches, anything less than so many times the size of the last is doubted too."""
+LONE_FALL_WAIT = 4
+"""In a crowd, only large things may be falling. Alone, a small one waits so many times as long."""
 RIM = 0.02
 LOOMING_BORDERS = 3
 LOOMING_WAIT = 3
 """Something that reaches the picture's rim on so many sides may be about to cover it, and waits longer."""
+MIN_PRESENCE = 0.8
+"""A track that is seen in fewer of the frames may be a chance row of separate things."""
 JITTER_FACTOR = 3
 """Something whose outline jumps about must go this many jumps further."""
 ALIKE = 0.15
@@ -47,14 +53,18 @@ class Judge:
         self._large = LARGE_AREA * height * width
         self._patience = still_seconds + STILL_GRACE_SECONDS
         self._crowd_area = 0.0
+        self._crowd_seen = -inf
         self._clock = 0.0
 
     def review(self, tracks: list[Track], blobs: list[Blob], clock: float, settled: bool) -> None:
         """Set `confirmed` on each of the tracks seen in this frame."""
-        self._crowd_area *= 0.5 ** (abs(clock - self._clock) / CROWD_HALF_LIFE)
+        self._crowd_area *= 0.5 ** (abs(clock - self._clock) / CROWD_SECONDS)
         self._clock = clock
         if settled and len(blobs) >= CROWD:
-            self._crowd_area = max(self._crowd_area, CROWD_FACTOR * blobs[CROWD - 1].area)
+            self._crowd_seen = clock
+            lesser = [blob.area for blob in blobs[CROWD - 1 :]]
+            clump = min(self._large, 2 * sum(lesser))  # The thicker the snow, the more flakes clump.
+            self._crowd_area = max(self._crowd_area, CROWD_FACTOR * lesser[0], clump)
         for track in tracks:
             if not settled:
                 track.trail.clear()
@@ -62,7 +72,7 @@ class Judge:
                 track.proof = None
             is_due = not track.proof or clock - track.proof.moved >= RENEWAL_SECONDS
             if is_due and track.trail and track.trail[-1].clock == clock and self._has_moved(track):
-                track.proof = Proof(clock, min(sighting.area for sighting in track.trail[-3:]), track.box)
+                track.proof = Proof(clock, track.least_area, track.box)
                 del track.trail[:-1]
 
     def _still_holds(self, track: Track, proof: Proof, clock: float) -> bool:
@@ -89,18 +99,33 @@ class Judge:
             + (bottom >= self._height - self._rim)
         )
 
-    def _has_moved(self, track: Track) -> bool:
-        now = track.trail[-1]
-        crowded = now.area < self._crowd_area
-        doubted = crowded or now.area < self._small or now.area < RAGGED_FILL * extent(now.box)
-        looming = now.area >= self._large and self._borders_touched(track) >= LOOMING_BORDERS
-        demands = Demands(
-            sightings=5 if doubted else 3 if now.area >= self._large else 4,
+    def _demands_on(self, track: Track) -> Demands:
+        area = track.least_area
+        is_large = area >= self._large
+        is_ragged = not is_large and track.area < RAGGED_FILL * extent(track.box)
+        crowded = area < self._crowd_area
+        doubted = crowded or is_ragged or area < self._small
+        looming = is_large and self._borders_touched(track) >= LOOMING_BORDERS
+        return Demands(
+            sightings=5 if doubted else 3 if is_large else 4,
             seconds=self._seconds * (LOOMING_WAIT if looming else 2 if doubted else 1),
             travel=self._travel * (2 if crowded else 1) * (1 + 1j),
             doubted=doubted,
-            crowded=crowded,
+            fall_seconds=self._fall_seconds(area),
         )
+
+    def _fall_seconds(self, area: int) -> float:
+        if area < self._large and self._clock - self._crowd_seen < CROWD_SECONDS:
+            return inf
+        return LONE_FALL_WAIT * self._seconds if area < 2 * self._small else 0
+
+    def _has_moved(self, track: Track) -> bool:
+        if track.area < 2 * self._small and self._borders_touched(track) and self._travel:
+            return False  # The tip of something outside: a branch, a shadow, or a visitor yet to come in.
+        if track.presence < MIN_PRESENCE and self._travel:
+            return False
+        now = track.trail[-1]
+        demands = self._demands_on(track)
         if not self._travel:
             return (
                 len(track.trail) >= demands.sightings and now.clock - track.trail[0].clock >= demands.seconds

@@ -7,7 +7,7 @@ from pidetect.scene.blobs import Blob
 from pidetect.scene.boxes import Box, centre, length, moved, union
 
 SMOOTHING_SECONDS = 0.2
-JITTER_FRAMES = 8
+MEMORY_FRAMES = 8
 SUDDEN_GROWTH = 5
 SAMPLE_SECONDS = 0.06
 """A trail takes at most one sighting in this time, so that it is judged alike at 15 and at 60 fps."""
@@ -43,6 +43,8 @@ class Track:
         self.velocity: complex | None = None
         self.jitter = 0j
         """How far, on average, it turns up from where it was expected, across and down."""
+        self.presence = 1.0
+        """In what share of the latest frames it was seen."""
         self._updates = 0
         self.seen = clock
         self.split = Sighting(-inf, *blob)
@@ -58,6 +60,14 @@ class Track:
     @property
     def confirmed(self) -> bool:
         return self.proof is not None
+
+    @property
+    def least_area(self) -> int:
+        """Over its last three sightings, so that one swollen frame does not make it large."""
+        return min(sighting.area for sighting in self.trail[-3:])
+
+    def count_frame(self, clock: float) -> None:
+        self.presence += ((self.seen == clock) - self.presence) / MEMORY_FRAMES
 
     def expected(self, clock: float) -> Box:
         return moved(self.box, self.velocity * (clock - self.seen)) if self.velocity else self.box
@@ -76,7 +86,7 @@ class Track:
             error = (measured - known) * elapsed
             surprise = complex(abs(error.real), abs(error.imag))
             self._updates += 1
-            self.jitter += (surprise - self.jitter) / min(self._updates, JITTER_FRAMES)
+            self.jitter += (surprise - self.jitter) / min(self._updates, MEMORY_FRAMES)
             self.velocity = known + (measured - known) * elapsed / (elapsed + SMOOTHING_SECONDS)
         if blob.area > SUDDEN_GROWTH * self.area:
             self.trail.clear()  # Something else has swallowed it, and has yet to show that it moves.

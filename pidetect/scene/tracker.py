@@ -48,6 +48,8 @@ class Tracker:
                 track.update(body, clock)
         for track, box in hidden.items():
             track.box, track.shown, track.seen = pushed_into(expected[track], box), box, clock
+        for track in tracks:
+            track.count_frame(clock)
         new = [Track(next(self._ids), body, clock) for body in spare]
         self._tracks = tracks + new
         if len(self._tracks) > 2 * MAX_BLOBS:

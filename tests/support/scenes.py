@@ -86,7 +86,7 @@ def _infrared(view, start, end):
 def _moved(view, effect, *changes):
     settled = changes[-1] + 3.5
     return Script(
-        "moved", view, over=(effect,), seconds=settled + 6, visit=(settled, settled + 3), changes=changes
+        "moved", view, behind=(effect,), seconds=settled + 6, visit=(settled, settled + 3), changes=changes
     )
 
 
