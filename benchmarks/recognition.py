@@ -70,7 +70,7 @@ def random_clip(pictures, scale, frame_size, random):
 
 
 def film(pictures, frame_size, seed):
-    """Each picture at each scale, a third of them two at a time, as (view, index of its picture)."""
+    """Each picture at each scale, some of them two at a time, as (view, index of its picture)."""
     random = np.random.default_rng(seed)
     numbers = {id(picture): number for number, picture in enumerate(pictures)}
     for scale in SCALES:
