@@ -39,7 +39,7 @@ def read(camera: Settings) -> dict[str, object]:
         changes = msgspec.json.decode(path_for(camera).read_bytes(), type=_Stored).changes
     except (FileNotFoundError, NotADirectoryError):
         return {}
-    except (OSError, ValueError, RecursionError) as error:
+    except (OSError, msgspec.DecodeError, UnicodeError, RecursionError) as error:
         log.warning("Ignoring the remote changes in %s: %s", path_for(camera), error)
         return {}
     return {key: value for key, value in changes.items() if is_changeable(key)}

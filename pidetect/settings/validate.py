@@ -151,7 +151,7 @@ def parse_value(text: str) -> object:
         # In brackets, a text that ends in what looks like a comment fails, rather than losing its end.
         (value,) = parse_toml(f"value = [{numeric}]")["value"]
         return value
-    with suppress(ValueError, RecursionError):
+    with suppress(msgspec.DecodeError, UnicodeError, RecursionError):
         if text.startswith("{"):
             return msgspec.json.decode(text)
     return text
