@@ -123,6 +123,9 @@ def _tls_context(settings: MqttSettings) -> ssl.SSLContext:
         context = ssl.create_default_context(cafile=authority)
     except ssl.SSLError as error:
         raise SettingsError(f"mqtt.ca_file: {authority} holds no PEM certificate") from error
+    if authority is not None:
+        # Python 3.13 began to refuse an authority without `keyUsage`, as `openssl req -x509` makes them.
+        context.verify_flags &= ~ssl.VERIFY_X509_STRICT
     if certificate is not None:
         try:
             # Without a password, OpenSSL would prompt for one on the terminal.

@@ -14,7 +14,6 @@ PROBE_EVERY_SECONDS = 0.2
 PATIENCE_SECONDS = 0.6
 """Nothing is sent while a probe has waited this long."""
 PROMPT_SECONDS = 0.25
-"""An answer within this time shows no backlog at all."""
 BACKLOG_SECONDS = 0.6
 """A slow link is given as much as it carries in this time."""
 MOST_BYTES = 1_000_000
@@ -62,9 +61,9 @@ class Window:
         took = now - probe.sent_at
         self._arrived = probe.total
         self._distance = took if self._distance is None else min(took, self._distance)
-        self._limit = MOST_BYTES
-        if took > self._distance + PROMPT_SECONDS:
-            self._limit = min(probe.backlog / took * (self._distance + BACKLOG_SECONDS), MOST_BYTES)
+        carried = min(probe.backlog / max(took, 1e-6) * (self._distance + BACKLOG_SECONDS), MOST_BYTES)
+        # A prompt answer shows only that the link can carry at least so much.
+        self._limit = carried if took > self._distance + PROMPT_SECONDS else max(carried, self._limit)
 
     def _probe(self, now: float) -> None:
         self._probed_at = now

@@ -16,6 +16,7 @@ from pidetect.version import VERSION
 log = logging.getLogger(__name__)
 
 RATE_SECONDS = 5.0
+SHORTEST_RATE_SECONDS = 0.4
 OVERLOAD_STARTS, OVERLOAD_ENDS = 0.5, 0.2
 """Shares of frames skipped, or of messages dropped."""
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
@@ -115,7 +116,7 @@ class Health:
 
     def _fps(self) -> float:
         recent = self._recent
-        return recent.handled / recent.seconds if recent.seconds else 0.0
+        return recent.handled / recent.seconds if recent.seconds >= SHORTEST_RATE_SECONDS else 0.0
 
     def _measure(self, now: float) -> None:
         frames = self._frames

@@ -83,7 +83,7 @@ def keys(tmp_path_factory):
 
     signed = ["-CA", "ca.pem", "-CAkey", "ca.key", "-addext", "basicConstraints=CA:FALSE"]
     for authority in ("ca", "stranger"):
-        issue(authority, "-addext", "keyUsage=keyCertSign")
+        issue(authority)
     issue("broker", *signed, "-addext", f"subjectAltName=IP:{HOST}")
     issue("porch", *signed)
     return folder

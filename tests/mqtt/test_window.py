@@ -7,10 +7,10 @@ import pytest
 
 from pidetect.mqtt.window import Window
 
-FPS, SIZE, SECONDS = 15, 3000, 60
+SIZE, SECONDS = 3000, 60
 
 
-def delays(capacity, round_trip):
+def delays(fps, capacity, round_trip):
     """Seconds in the queue for each message sent, when the link carries `capacity` times the stream."""
     answers, numbers, waits = deque(), count(), []
     now = free_at = 0.0
@@ -20,27 +20,29 @@ def delays(capacity, round_trip):
         return answers[-1][0]
 
     window = Window(probe)
-    for frame in range(FPS * SECONDS):
-        now = frame / FPS
+    for frame in range(fps * SECONDS):
+        now = frame / fps
         while answers and answers[0][1] <= now:
             window.answered(*answers.popleft())
         if window.has_room(now):
-            free_at = max(free_at, now) + 1 / (FPS * (capacity if now > 2 else 100))
+            free_at = max(free_at, now) + 1 / (fps * (capacity if now > 2 else 100))
             waits.append(free_at - now)
             window.sent(SIZE, now)
     return waits
 
 
+@pytest.mark.parametrize("fps", [15, 60])
 @pytest.mark.parametrize("round_trip", [0.001, 0.1, 0.5])
 @pytest.mark.parametrize("capacity", [1.2, 100])
-def test_a_link_that_keeps_up_loses_nothing(capacity, round_trip):
-    assert len(delays(capacity, round_trip)) == FPS * SECONDS
+def test_a_link_that_keeps_up_loses_nothing(fps, capacity, round_trip):
+    assert len(delays(fps, capacity, round_trip)) == fps * SECONDS
 
 
+@pytest.mark.parametrize("fps", [15, 60])
 @pytest.mark.parametrize("round_trip", [0.001, 0.1, 0.5])
 @pytest.mark.parametrize("capacity", [0.1, 0.25, 0.5])
-def test_a_slow_link_is_kept_busy_with_fresh_messages(capacity, round_trip):
-    waits = delays(capacity, round_trip)
-    assert len(waits) > 0.7 * capacity * FPS * SECONDS
+def test_a_slow_link_is_kept_busy_with_fresh_messages(fps, capacity, round_trip):
+    waits = delays(fps, capacity, round_trip)
+    assert len(waits) > 0.7 * capacity * fps * SECONDS
     assert max(waits) < (0.9 + round_trip) / capacity
-    assert max(waits[len(waits) // 2 :]) < 2.5
+    assert max(waits[len(waits) // 2 :]) < 1.2 + 1 / (fps * capacity) + round_trip
