@@ -9,6 +9,7 @@ from pidetect.scene.track import Proof, Track
 from pidetect.settings.scene import SceneSettings
 
 SMALL_AREA = 0.003
+SMALLISH_AREA = 0.006
 LARGE_AREA = 0.02
 """As shares of the picture. The smaller a thing is, the more evidence it needs."""
 RAGGED_FILL = 0.4
@@ -50,6 +51,7 @@ class Judge:
         self._seconds = settings.confirm_seconds
         self._travel = settings.min_travel * max(height, width)
         self._small = SMALL_AREA * height * width
+        self._smallish = SMALLISH_AREA * height * width
         self._large = LARGE_AREA * height * width
         self._patience = still_seconds + STILL_GRACE_SECONDS
         self._crowd_area = 0.0
@@ -104,32 +106,30 @@ class Judge:
         is_large = area >= self._large
         is_ragged = not is_large and track.area < RAGGED_FILL * extent(track.box)
         crowded = area < self._crowd_area
-        doubted = crowded or is_ragged or area < self._small
-        looming = is_large and self._borders_touched(track) >= LOOMING_BORDERS
+        borders = self._borders_touched(track)
+        peeping = area < self._smallish and borders > 0  # Perhaps the tip of a branch or a shadow outside.
+        doubted = crowded or is_ragged or peeping or area < self._small
+        looming = is_large and borders >= LOOMING_BORDERS
         return Demands(
             sightings=5 if doubted else 3 if is_large else 4,
             seconds=self._seconds * (LOOMING_WAIT if looming else 2 if doubted else 1),
-            travel=self._travel * (2 if crowded else 1) * (1 + 1j),
+            travel=self._travel * (2 if crowded or peeping else 1) * (1 + 1j),
             doubted=doubted,
             fall_seconds=self._fall_seconds(area),
         )
 
     def _fall_seconds(self, area: int) -> float:
-        if area < self._large and self._clock - self._crowd_seen < CROWD_SECONDS:
+        if area < self._large and abs(self._clock - self._crowd_seen) < CROWD_SECONDS:
             return inf
-        return LONE_FALL_WAIT * self._seconds if area < 2 * self._small else 0
+        return LONE_FALL_WAIT * self._seconds if area < self._smallish else 0
 
     def _has_moved(self, track: Track) -> bool:
-        if track.area < 2 * self._small and self._borders_touched(track) and self._travel:
-            return False  # The tip of something outside: a branch, a shadow, or a visitor yet to come in.
-        if track.presence < MIN_PRESENCE and self._travel:
-            return False
-        now = track.trail[-1]
-        demands = self._demands_on(track)
+        now, demands = track.trail[-1], self._demands_on(track)
         if not self._travel:
-            return (
-                len(track.trail) >= demands.sightings and now.clock - track.trail[0].clock >= demands.seconds
-            )
+            followed = now.clock - track.trail[0].clock
+            return len(track.trail) >= demands.sightings and followed >= demands.seconds
+        if track.presence < MIN_PRESENCE:
+            return False
         allowance = JITTER_FACTOR * track.jitter
         if meets(track.trail, demands._replace(travel=demands.travel + allowance)):
             return True
