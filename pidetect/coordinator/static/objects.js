@@ -1,5 +1,6 @@
 // The objects panel: the same object, seen by these cameras at these times.
 
+import { ask } from "./api.js";
 import { chip, el, fill } from "./dom.js";
 import { ago, clock, count, day } from "./format.js";
 
@@ -10,8 +11,7 @@ const SHOWN_SIGHTINGS = 4;
 export function mountObjects(element) {
   async function poll() {
     try {
-      const response = document.hidden ? null : await fetch("api/objects");
-      if (response?.ok) fill(element, ...panel(await response.json()));
+      if (!document.hidden) fill(element, ...panel(await (await ask("api/objects")).json()));
     } catch {
       // The page's header already says when the coordinator is out of reach.
     }
