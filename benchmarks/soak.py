@@ -21,7 +21,7 @@ from tests.support.throttle import Throttle
 OPEN_ACL, CLOSED_ACL = "topic readwrite #", "topic read #"
 EVENTS = "pidetect/porch/event"
 CALM_SECONDS, FAULT_SECONDS, LONG_FREEZE_SECONDS = (2, 8), (0.2, 6), 25
-SAMPLES = 10
+SAMPLES, READINGS = 10, 50
 MOST_GROWTH_KB = 3000
 
 
@@ -59,6 +59,15 @@ def faults(broker, link, daemon):
     }
 
 
+def lasting_usage(daemon):
+    """The least of many readings, since a write or a question holds a descriptor or a thread for a moment."""
+    readings = []
+    for _ in range(READINGS):
+        time.sleep(0.01)
+        readings.append(daemon.usage())
+    return [min(column) for column in zip(*readings, strict=True)]
+
+
 def soak(daemon, faults, frames, dice):
     """Frames handled, and the daemon's usage, at each tenth; and how often each fault came."""
     samples, tally = [], Counter()
@@ -70,8 +79,7 @@ def soak(daemon, faults, frames, dice):
         time.sleep(dice.uniform(*CALM_SECONDS))
         if daemon.status()["frames"] >= frames * (len(samples) + 1) / SAMPLES:
             handled = daemon.wait_for_status(lambda status: not status["problems"])["frames"]
-            time.sleep(0.5)  # for the thread that answered to end
-            samples.append(daemon.usage())
+            samples.append(lasting_usage(daemon))
             print(f"| {handled:,} | {' | '.join(map(str, samples[-1]))} |", flush=True)
     return samples, tally
 
