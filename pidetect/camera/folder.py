@@ -16,6 +16,7 @@ from pidetect.errors import CameraError
 from pidetect.settings.camera import CameraSettings
 
 FOLDER_FPS = 30.0
+JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
 
@@ -31,15 +32,15 @@ def natural_images(folder: Path) -> list[Path]:
 def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Image:
     """Decode one picture, or say which file is broken."""
     try:
-        encoded = np.frombuffer(path.read_bytes(), np.uint8)
+        encoded = path.read_bytes()
     except OSError as error:
         raise CameraError(f"cannot read {path}: {error.strerror}") from error
     try:
         with quietly():
-            image = cv2.imdecode(encoded, flags)
+            image = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
     except cv2.error:  # An empty file, or a header that claims a size past OpenCV's limit.
         image = None
-    if image is None:
+    if image is None or _is_cut_short_jpeg(encoded):
         raise CameraError(f"cannot read {path}: it is damaged, or is not a picture")
     return cast(Image, image)
 
@@ -66,6 +67,17 @@ class ImageFolder(Recording):
                 f"but {self._paths[0].name} is {self._width}x{self._height}"
             )
         return (shaped(image, self._settings),)
+
+
+def _is_cut_short_jpeg(encoded: bytes) -> bool:
+    """OpenCV 4.6 decodes one without complaint, and makes up the rest of the picture."""
+    if not encoded.startswith(JPEG_START):
+        return False
+    # Step over the application segments, where a thumbnail has an end marker of its own.
+    position = len(JPEG_START)
+    while b"\xff\xe0" <= encoded[position : position + 2] <= b"\xff\xef":
+        position += 2 + int.from_bytes(encoded[position + 2 : position + 4])
+    return encoded.rfind(JPEG_END) < position
 
 
 def _is_image(path: Path) -> bool:

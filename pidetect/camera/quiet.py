@@ -24,7 +24,7 @@ def quietly() -> Iterator[None]:
     Those two have no setting, and print to C's `stderr`. Swapping that stream, where redirecting
     descriptor 2 would not, lets other threads go on logging from Python.
     """
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", FFMPEG_QUIET)
+    os.environ["OPENCV_FFMPEG_LOGLEVEL"] = FFMPEG_QUIET
     getattr(cv2.utils, "logging", cv2).setLogLevel(OPENCV_SILENT)  # It moved after OpenCV 4.10.
     _c_stderr.value = _nowhere
     try:

@@ -16,9 +16,11 @@ from pidetect.settings.camera import CameraSettings
 
 log = logging.getLogger(__name__)
 
+RAW_SUFFIXES = frozenset({".264", ".h264", ".h265", ".mjpeg", ".mjpg"})
+"""These have no timestamps, and each version of FFmpeg guesses another rate."""
 FASTEST_BELIEVABLE_FPS = 1000
-"""A stream without a rate can report its container's clock instead."""
-ASSUMED_FPS = 25.0
+ASSUMED_FPS = 30.0
+"""The default of `rpicam-vid`."""
 TEXT_ART = cv2.VideoWriter.fourcc(*"ansi")
 """FFmpeg will play a text file as a video of a terminal."""
 
@@ -30,7 +32,8 @@ class VideoFile(Recording):
         self._settings = settings
         self._open()
         rate = self._capture.get(cv2.CAP_PROP_FPS)
-        self.fps = settings.fps or (rate if 0 < rate <= FASTEST_BELIEVABLE_FPS else ASSUMED_FPS)
+        believable = 0 < rate <= FASTEST_BELIEVABLE_FPS and path.suffix.lower() not in RAW_SUFFIXES
+        self.fps = settings.fps or (rate if believable else ASSUMED_FPS)
         count = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
         self.length = int(count) if count > 0 else None
 

@@ -79,6 +79,14 @@ def test_a_stream_that_freezes_stalls_and_one_that_ends_is_lost(server):
             drain(camera, PATIENCE)
 
 
+def test_a_password_may_hold_any_character(h264):
+    with (
+        RtspCamera(h264, fps=100, credentials="admin:p@ss/w#rd:!") as server,
+        rtsp(server.port, password="p@ss%2Fw%23rd:!") as camera,
+    ):
+        assert camera.read(PATIENCE).width == 640
+
+
 def test_a_wrong_password_is_named_but_not_shown(server, capfd):
     with pytest.raises(CameraError, match="check the user name, password and path") as error:
         rtsp(server.port, password=SECRET + "x")

@@ -41,7 +41,7 @@ def test_a_video_gives_every_frame_in_order_each_time(tmp_path, monkeypatch, cap
     monkeypatch.chdir(tmp_path)
     with recording(name) as video:
         assert video.length == length
-        assert video.fps == 10 or (length is None and video.fps == 25)
+        assert video.fps == (10 if length else 30)
         for _ in range(2):
             assert [(number_of(f), f.time) for f in video] == [(n, n / video.fps) for n in range(20)]
     assert capfd.readouterr() == ("", "")
@@ -124,7 +124,17 @@ def test_a_broken_frame_is_named(tmp_path, capfd, suffix, kept):
     (tmp_path / f"2{suffix}").write_bytes(whole[: int(len(whole) * kept)])
     with pytest.raises(CameraError, match=f"2{suffix}: it is damaged"):
         list(recording(tmp_path))
-    assert capfd.readouterr() == ("", "")
+    # Old OpenCV prints a line about a short BMP from C++, which nothing turns off.
+    assert capfd.readouterr() == ("", "") or (suffix == ".bmp" and cv2.__version__.startswith("4.6."))
+
+
+def test_a_jpegs_thumbnail_and_trailer_do_not_decide_whether_it_is_whole(tmp_path):
+    plain = cv2.imencode(".jpg", NOISE)[1].tobytes()
+    with_thumbnail = plain[:2] + b"\xff\xe2" + (len(plain) + 2).to_bytes(2) + plain + plain[2:]
+    (tmp_path / "1.jpg").write_bytes(with_thumbnail + b"a trailer \xff\xda")
+    (tmp_path / "2.jpg").write_bytes(with_thumbnail[:-500])
+    with pytest.raises(CameraError, match=r"2\.jpg: it is damaged"):
+        list(recording(tmp_path))
 
 
 def test_a_frame_of_another_size_is_named(tmp_path):
