@@ -48,7 +48,7 @@ build_release() {
     install -D -m 644 -t "$release/systemd" "$CLONE"/systemd/*.service
 }
 
-# Runs Python so as to fit a Zero 2 W's memory, beside the daemon that is being replaced.
+# Runs Python so as to fit a Zero 2 W's memory. The --params make gcc collect its garbage sooner.
 frugally() {
     TMPDIR=$WORK CFLAGS="-O2 -g0 --param=ggc-min-expand=20 --param=ggc-min-heapsize=32768" nice "$1/bin/python" "${@:2}"
 }

@@ -28,9 +28,10 @@ build_base() {
     mmdebstrap --quiet --variant=extract --arch="$ARCHITECTURE" --include="$PACKAGES" "$SUITE" "$BASE"
     mmdebstrap --quiet --variant=extract --include="base-files,gcc-$TRIPLET" "$SUITE" "$SCRATCH/compiler"
     tar -C "$SCRATCH/compiler" -c . | tar -C "$BASE" --skip-old-files -x
-    # No package has been configured, so make the links that update-alternatives would.
+    # No package has been configured, so do what their scripts would have.
     (cd "$BASE/usr/lib/$TRIPLET" && ln -s blas/libblas.so.3 lapack/liblapack.so.3 .)
     if [[ ! -L $BASE/bin ]]; then ln -sf dash "$BASE/bin/sh"; fi
+    cat "$BASE"/usr/share/ca-certificates/mozilla/*.crt >"$BASE/etc/ssl/certs/ca-certificates.crt"
     echo 'root:x:0:0::/root:/bin/sh' >"$BASE/etc/passwd"
 }
 

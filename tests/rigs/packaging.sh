@@ -36,7 +36,7 @@ git -c user.name=rig -c user.email=rig@localhost commit --quiet --message 'The w
 
 "$(find_python 3.11)" -m venv "$SCRATCH/build"
 "$SCRATCH/build/bin/pip" --quiet --disable-pip-version-check install build
-"$SCRATCH/build/bin/python" -m build --quiet --outdir "$SCRATCH/dist" >/dev/null
+"$SCRATCH/build/bin/python" -m build --outdir "$SCRATCH/dist" >"$SCRATCH/log" 2>&1 || { cat "$SCRATCH/log" && exit 1; }
 
 requirements | sed -n 's/>=\([0-9.]*\).*/==\1.*/p' | grep -Ev '^(setuptools|Cython)' >"$SCRATCH/oldest.txt"
 check 3.11 "$SCRATCH"/dist/*.whl --constraint "$SCRATCH/oldest.txt"
@@ -48,5 +48,6 @@ pip --python "$SCRATCH/3.11/bin/python" install --constraint "$SCRATCH/oldest.tx
     pytest pytest-timeout hypothesis pycocotools
 ln -s "$VENV/picamera2" "$SCRATCH/3.11"
 rm -r pidetect # Or the tests would import it in place of the installed one.
-"$SCRATCH/3.11/bin/pytest" --quiet tests/{camera,detect,scene,lab}
+"$SCRATCH/3.11/bin/pytest" --quiet tests/{camera,kernels,detect,scene,lab,recognition} \
+    --ignore tests/recognition/test_across_cameras.py # It needs a browser.
 say "packaging: passed"

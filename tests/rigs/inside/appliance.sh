@@ -69,7 +69,7 @@ is_online porch
 eventually says porch/foreground '.keypoints | length > 20'
 says porch/event '.camera == "porch"'
 property StatusText | shows .
-journalctl --unit=pidetect --output=json | jq -es 'any(keys[] | startswith("PIDETECT_"))' >/dev/null
+journalctl --quiet PIDETECT_CAMERA=porch | has running
 
 step "Its owner tunes it without sudo, and without a restart"
 pid=$(property MainPID)
@@ -101,6 +101,7 @@ restarts_after STOP
 journalctl --unit=pidetect | has 'Watchdog timeout'
 
 step "A second camera"
+as_owner cp /etc/pidetect/config.toml /etc/pidetect/garden.toml
 as_owner pidetect config set --instance garden name garden camera.source mock:1
 systemctl enable --now pidetect@garden
 exposure_is_low pidetect@garden

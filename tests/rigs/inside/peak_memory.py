@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-# A Zero 2 W has 512 MB, less the GPU's share, the system and the daemon that is being replaced.
-LIMIT_MB = 300
+# A Zero 2 W has 512 MB, less the GPU's share and the system's.
+LIMIT_MB = 320
 
 
 def resident_pages(pid):
