@@ -5,7 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { GETPPID = 173, LINE_BITS = 6, SLOTS = 1 << 22, ADD_U64 = 0, NO_REGISTERS = 0, READS_AND_WRITES = 3 };
+enum { GETPPID = 173, LINE_BITS = 6, SLOT_BITS = 22, SLOTS = 1 << SLOT_BITS };
+enum { ADD_U64 = 0, NO_REGISTERS = 0, READS_AND_WRITES = 3 };
 
 /* Debian does not ship qemu-plugin.h. */
 void qemu_plugin_register_vcpu_tb_trans_cb(uint64_t id, void *callback);
@@ -22,7 +23,7 @@ static uint64_t instructions, lines, seen[SLOTS];
 
 static void on_access(unsigned cpu, uint32_t info, uint64_t address) {
     if (!counting) return;
-    uint64_t line = address >> LINE_BITS, slot = line % SLOTS;
+    uint64_t line = address >> LINE_BITS, slot = line * 0x9E3779B97F4A7C15 >> (64 - SLOT_BITS);
     while (seen[slot] && seen[slot] != line) slot = (slot + 1) % SLOTS;
     lines += !seen[slot];
     seen[slot] = line;

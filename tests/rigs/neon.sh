@@ -26,13 +26,13 @@ build_kernels() {
     local includes="-I$ROOT/usr/include/python$VERSION -idirafter $ROOT/usr/include"
     CC="aarch64-linux-gnu-gcc $includes" LDSHARED="aarch64-linux-gnu-gcc -shared" CFLAGS="-DNDEBUG -fwrapv" \
         SETUPTOOLS_EXT_SUFFIX=".cpython-${VERSION/./}-aarch64-linux-gnu.so" \
-        .venv/bin/python setup.py --quiet build_ext --inplace --build-temp build/aarch64
+        "$VENV/bin/python" setup.py --quiet build_ext --inplace --build-temp build/aarch64
 }
 
 cached "$ROOT" "${PACKAGES[*]}" build_root >&2
 build_kernels >&2
 if (($# == 0)); then
-    HOST_DIGESTS=$(.venv/bin/python -m tests.support.digests)
+    HOST_DIGESTS=$("$VENV/bin/python" -m tests.support.digests)
     export HOST_DIGESTS
     set -- -m pytest --quiet -p no:cacheprovider tests/kernels
 fi
