@@ -21,6 +21,8 @@ RAW_SUFFIXES = frozenset({".264", ".h264", ".h265", ".mjpeg", ".mjpg"})
 FASTEST_BELIEVABLE_FPS = 1000
 ASSUMED_FPS = 30.0
 """The default of `rpicam-vid`."""
+LONGEST_GAP_SECONDS = 10
+"""A longer gap between timestamps is a cut."""
 TEXT_ART = cv2.VideoWriter.fourcc(*"ansi")
 """FFmpeg will play a text file as a video of a terminal."""
 
@@ -33,7 +35,8 @@ class VideoFile(Recording):
         self._open()
         rate = self._capture.get(cv2.CAP_PROP_FPS)
         believable = 0 < rate <= FASTEST_BELIEVABLE_FPS and path.suffix.lower() not in RAW_SUFFIXES
-        self.fps = settings.fps or (rate if believable else ASSUMED_FPS)
+        self._own_fps = rate if believable else 0.0
+        self.fps = settings.fps or self._own_fps or ASSUMED_FPS
         count = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
         self.length = int(count) if count > 0 else None
 
@@ -46,7 +49,7 @@ class VideoFile(Recording):
             if not self._capture.grab():
                 self._note_end()
                 return None
-            self._position += 1
+            self._advance()
         decoded, image = self._capture.retrieve()
         if not decoded:
             raise CameraError(f"cannot decode frame {index} of {self._path}")
@@ -54,6 +57,18 @@ class VideoFile(Recording):
 
     def close(self) -> None:
         self._capture.release()
+
+    def _advance(self) -> None:
+        """A frame that comes late also fills the places before it, so an uneven video keeps its timing."""
+        self._position += 1
+        late = int((self._seconds() - self._origin) * self._own_fps) - self._position
+        if late > LONGEST_GAP_SECONDS * self._own_fps:
+            self._origin += late / self._own_fps
+        elif late > 1:  # One is within what reordered frames are out by.
+            self._position += late
+
+    def _seconds(self) -> float:
+        return self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
 
     def _note_end(self) -> None:
         found = self._position + 1
@@ -76,3 +91,4 @@ class VideoFile(Recording):
             self.close()
             raise CameraError(f"cannot read {self._path}: it is damaged, or is not a video")
         self._position = 0
+        self._origin = self._seconds()

@@ -47,6 +47,15 @@ def test_a_video_gives_every_frame_in_order_each_time(tmp_path, monkeypatch, cap
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize(("gap", "frames"), [(2, 40), (3600, 20)])
+def test_a_gap_in_a_video_keeps_its_length_unless_it_is_a_cut(tmp_path, gap, frames):
+    late = ["-vf", f"setpts=PTS+gte(N\\,10)*{gap}/TB", "-vsync", "passthrough"]
+    path = encode_numbered(tmp_path / "uneven.mkv", *late, "-c:v", "mjpeg")
+    numbers = [number_of(frame) for frame in recording(path)]
+    assert len(numbers) == pytest.approx(frames, abs=1)
+    assert list(dict.fromkeys(numbers)) == list(range(20))
+
+
 def test_settings_change_a_videos_rate_size_and_flip(tmp_path):
     with ClipWriter(tmp_path / "clip.avi", 10) as writer:
         writer.write(np.vstack([numbered_image(0, 128), numbered_image(30, 128)]))
