@@ -4,9 +4,8 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
-from libc.stdint cimport UINT32_MAX, UINT64_MAX, int8_t, int16_t, int32_t, int64_t
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t, uintptr_t
-from libc.stdlib cimport abs, calloc, free, malloc
+from libc.stdint cimport *
+from libc.stdlib cimport *
 from libc.string cimport memcmp, memcpy, memset, strcmp
 
 from vector cimport *

@@ -44,12 +44,16 @@ cdef inline Draw draw_for(uint64_t key) noexcept nogil:
     )
 
 
+cdef inline pair two_least(pair least, vec distance) noexcept nogil:
+    return pair(v_min(least.first, distance), v_min(least.second, v_max(least.first, distance)))
+
+
 cdef inline pair two_nearest(
     const Sample* now, const Sample* samples, Py_ssize_t lane, vec enough, bint to_the_end
 ) noexcept nogil:
     """The least two distances. Unless `to_the_end`, it stops once both are within `enough` in every lane."""
     cdef vec value = v_load(&now.value[lane]), gradient = v_load(&now.gradient[lane]), distance
-    cdef vec first = v_all(255), second = first
+    cdef pair nearest = pair(v_all(255), v_all(255))
     cdef Py_ssize_t look, k
     for look in range(SAMPLES // SAMPLES_PER_LOOK):
         for k in range(SAMPLES_PER_LOOK):
@@ -57,12 +61,11 @@ cdef inline pair two_nearest(
                 v_distance(value, v_load(&samples[k].value[lane])),
                 v_distance(gradient, v_load(&samples[k].gradient[lane])),
             )
-            second = v_min(second, v_max(first, distance))
-            first = v_min(first, distance)
-        if not to_the_end and not v_any(v_sub_sat(second, enough)):
+            nearest = two_least(nearest, distance)
+        if not to_the_end and not v_any(v_sub_sat(nearest.second, enough)):
             break
         samples += SAMPLES_PER_LOOK
-    return pair(first, second)
+    return nearest
 
 
 cdef inline void store_where(uint8_t* target, vec where, vec a) noexcept nogil:

@@ -79,6 +79,7 @@ PRIMITIVE wide w_add(wide a, wide b) { EACH_HALF(a.part[i] + b.part[i]); }
 PRIMITIVE wide w_sub(wide a, wide b) { EACH_HALF(a.part[i] - b.part[i]); }
 PRIMITIVE wide w_and(wide a, wide b) { EACH_HALF(a.part[i] & b.part[i]); }
 PRIMITIVE wide w_greater(wide a, wide b) { EACH_HALF(ALL_BITS_IF(a.part[i] > b.part[i])); }
+PRIMITIVE wide w_product(wide a, wide b) { EACH_HALF(a.part[i] * b.part[i]); }
 PRIMITIVE wide w_times(wide a, uint16_t factor) { EACH_HALF(a.part[i] * factor); }
 PRIMITIVE wide w_shift_right(wide a, int bits) { EACH_HALF(a.part[i] >> bits); }
 
@@ -226,6 +227,7 @@ PRIMITIVE wide w_fraction(wide a, uint16_t of_32768) { EACH_HALF(a.part[i] * of_
 
 PRIMITIVE wide w_min(wide a, wide b) { return w_sub(a, w_sub_sat(a, b)); }
 PRIMITIVE wide w_max(wide a, wide b) { return w_add(b, w_sub_sat(a, b)); }
-PRIMITIVE void prefetch(const void *address) { __builtin_prefetch(address); }
+/* The empty asm stops GCC from dropping a function that does nothing but prefetch. */
+PRIMITIVE void prefetch(const void *address) { __builtin_prefetch(address); __asm__ volatile(""); }
 PRIMITIVE int lowest_bit(uint64_t bits) { return __builtin_ctzll(bits); }
 PRIMITIVE int first_lane(uint64_t lanes) { return (unsigned)lowest_bit(lanes) / BITS_PER_LANE; }

@@ -66,6 +66,7 @@ cdef extern from "vector.h" nogil:
     wide w_max(wide a, wide b)
     wide w_and(wide a, wide b)
     wide w_greater(wide a, wide b)  # 65535 or 0
+    wide w_product(wide a, wide b)  # wraps
     wide w_times(wide a, uint16_t factor)  # wraps
     wide w_fraction(wide a, uint16_t of_32768)  # rounds down; both must be below 32768
     wide w_shift_right(wide a, int bits)

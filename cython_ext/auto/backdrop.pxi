@@ -5,27 +5,25 @@ cdef enum:
     BACKDROP_MILLISECONDS = 8000
 
 
-cdef void relight_luma(
-    Py_ssize_t size, const uint8_t* base, const uint16_t* gain, const uint8_t* seen, uint8_t* lit
-) noexcept nogil:
-    cdef Py_ssize_t at
-    cdef uint16_t level
-    cdef uint8_t least
-    for at in range(size):
-        level = (<uint32_t><uint16_t>(base[at] << 8) * <uint16_t>(2 * gain[at])) >> 16
-        least = seen[at] if base[at] >= CLIPPED else 0  # what was clipped may be any brighter than it seemed
-        lit[at] = max(<uint8_t>min(<uint16_t>(level + 1) >> 1, 255), least)
+cdef inline vec relit_luma(vec base, wide gain, vec seen) noexcept nogil:
+    cdef wide level = v_widen(base)
+    cdef wide part = w_shift_right(w_add(w_product(level, w_and(gain, w_all(255))), w_all(128)), 8)
+    cdef vec lit = w_narrow(w_add(w_product(level, w_shift_right(gain, 8)), part))
+    return v_max(lit, v_and(seen, v_at_least(base, v_all(CLIPPED))))  # it may be any brighter than it seemed
 
 
-cdef void relight_chroma(
-    Py_ssize_t size, const uint8_t* base, const uint16_t* gain, const uint16_t* cast, const uint8_t* luma, uint8_t* lit
-) noexcept nogil:
-    cdef Py_ssize_t at
-    cdef int16_t level
-    for at in range(size):
-        level = <int16_t>((base[at] - NEUTRAL) * <int16_t>(gain[at] >> 3)) >> 1
-        level = <int16_t>(level + (<int16_t>((<int16_t>(cast[at] - NO_CAST) >> 2) * cast_weight(luma[at])) >> 3) + NO_CAST + 8) >> 4
-        lit[at] = min(max(level, <int16_t>0), <int16_t>255)
+cdef inline wide signed_product(wide number, wide factor, int shift) noexcept nogil:
+    """Shifted right, and raised by 32768 >> shift, so that it is never negative."""
+    return w_shift_right(w_add(w_product(number, factor), w_all(32768)), shift)
+
+
+cdef inline vec relit_chroma(vec base, wide gain, wide cast, vec luma) noexcept nogil:
+    """The gain deepens a colour, and a cast tints in proportion to brightness. Both are worked in 16ths."""
+    cdef wide colour = signed_product(w_sub(v_widen(base), w_all(NEUTRAL)), w_shift_right(gain, 3), 1)
+    cdef wide brightness = v_widen(v_add(v_shift_right(luma, 2), v_all(4)))
+    cdef wide tint = signed_product(w_sub(w_shift_right(cast, 2), w_all(NO_CAST // 4)), brightness, 3)
+    cdef wide raised = w_all((32768 >> 1) + (32768 >> 3) - NO_CAST - 8)
+    return w_narrow(w_shift_right(w_sub_sat(w_add(colour, tint), raised), 4))
 
 
 cdef inline uint16_t stepped(uint16_t mean, uint8_t level, int16_t rate) noexcept nogil:
@@ -35,15 +33,6 @@ cdef inline uint16_t stepped(uint16_t mean, uint8_t level, int16_t rate) noexcep
 
 cdef inline uint8_t rounded(uint16_t mean) noexcept nogil:
     return <uint16_t>(mean + (1 << FINE_BITS - 1)) >> FINE_BITS
-
-
-cdef void follow(
-    Py_ssize_t size, uint16_t* mean, const uint8_t* target, int16_t rate, uint8_t* base
-) noexcept nogil:
-    cdef Py_ssize_t at
-    for at in range(size):
-        mean[at] = stepped(mean[at], target[at], rate)
-        base[at] = rounded(mean[at])
 
 
 @cython.final
@@ -73,48 +62,61 @@ cdef class Backdrop:
     cdef void start_from(self, Colours seen) noexcept nogil:
         cdef int channel
         for channel in range(self.channels):
-            follow(self.cells.size, self.means[channel], seen.layers[channel], WHOLE_RATE, self.base.layers[channel])
+            self.follow(channel, seen.layers[channel], WHOLE_RATE)
+
+    cdef void follow(self, int channel, const uint8_t* target, int16_t rate) noexcept nogil:
+        cdef uint16_t* mean = self.means[channel]
+        cdef uint8_t* base = self.base.layers[channel]
+        cdef Py_ssize_t at
+        for at in range(self.cells.size):
+            mean[at] = stepped(mean[at], target[at], rate)
+            base[at] = rounded(mean[at])
 
     cdef Colours toned(self) noexcept nogil:
         """The base through the tone curve, valid until the next lesson."""
         cdef Colours toned = self.base
-        toned.layers[0] = <uint8_t*>apply_tone(&self.tone, self.cells, self.base.layers[0], self.spare)
+        toned.layers[0] = apply_tone(&self.tone, self.cells, self.base.layers[0], self.spare)
         return toned
 
     cdef void relight(self, Colours seen, Colours toned, Lighting lighting) noexcept nogil:
-        cdef int channel
         interpolate(self.cells, lighting.gain, self.gain)
-        relight_luma(self.cells.size, toned.layers[0], self.gain, seen.layers[0], self.lit.layers[0])
-        self.compare(seen, 0)
-        for channel in range(1, self.channels):
-            interpolate(self.cells, lighting.u_cast if channel == 1 else lighting.v_cast, self.cast)
-            relight_chroma(self.cells.size, self.base.layers[channel], self.gain, self.cast, self.lit.layers[0], self.lit.layers[channel])
-            self.compare(seen, channel)
+        self.relight_luma(seen.layers[0], toned.layers[0])
+        if self.channels > 1:
+            self.relight_chroma(1, seen.layers[1], lighting.u_cast)
+            self.relight_chroma(2, seen.layers[2], lighting.v_cast)
 
     cdef void retone(self, Colours seen, const uint8_t* busy, int32_t gain) noexcept nogil:
         if refit_tone(&self.tone, self.cells, self.base.layers[0], self.surprise.layers[0], busy, gain):
-            relight_luma(self.cells.size, self.toned().layers[0], self.gain, seen.layers[0], self.lit.layers[0])
-            self.compare(seen, 0)
+            self.relight_luma(seen.layers[0], self.toned().layers[0])
 
-    cdef void compare(self, Colours seen, int channel) noexcept nogil:
-        cdef const uint8_t* levels = seen.layers[channel]
-        cdef const uint8_t* lit = self.lit.layers[channel]
-        cdef uint8_t* surprise = self.surprise.layers[channel]
-        cdef Py_ssize_t i
+    cdef void relight_luma(self, const uint8_t* seen, const uint8_t* base) noexcept nogil:
+        lit, surprise, gain = self.lit.layers[0], self.surprise.layers[0], self.gain
+        cdef Py_ssize_t i, at
+        cdef vec level
         for i in range(self.cells.vectors):
-            v_store(surprise + i * LANES, signed_difference(v_load(levels + i * LANES), v_load(lit + i * LANES)))
+            at = i * LANES
+            level = relit_luma(v_load(base + at), w_load(gain + at), v_load(seen + at))
+            v_store(lit + at, level)
+            v_store(surprise + at, signed_difference(v_load(seen + at), level))
+
+    cdef void relight_chroma(self, int channel, const uint8_t* seen, const int32_t* casts) noexcept nogil:
+        base, luma, gain, cast = self.base.layers[channel], self.lit.layers[0], self.gain, self.cast
+        lit, surprise = self.lit.layers[channel], self.surprise.layers[channel]
+        cdef Py_ssize_t i, at
+        cdef vec level
+        interpolate(self.cells, casts, cast)
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            level = relit_chroma(v_load(base + at), w_load(gain + at), w_load(cast + at), v_load(luma + at))
+            v_store(lit + at, level)
+            v_store(surprise + at, signed_difference(v_load(seen + at), level))
 
     cdef void learn(self, Colours seen, const uint8_t* busy, Pace pace) noexcept nogil:
         """Moves towards what is seen or, behind objects, towards what would be seen in this light."""
-        cdef int16_t rate = rate_for(pace, BACKDROP_MILLISECONDS, 1)
-        cdef Py_ssize_t i, at, channel
-        cdef uint8_t* target = self.spare
+        cdef int channel
         for channel in range(self.channels):
-            levels, lit = seen.layers[channel], self.lit.layers[channel]
-            for i in range(self.cells.vectors):
-                at = i * LANES
-                v_store(target + at, v_select(v_load(busy + at), v_load(lit + at), v_load(levels + at)))
-            follow(self.cells.size, self.means[channel], target, rate, self.base.layers[channel])
+            select_cells(self.cells, busy, self.lit.layers[channel], seen.layers[channel], self.spare)
+            self.follow(channel, self.spare, rate_for(pace, BACKDROP_MILLISECONDS, 1))
 
     cdef inline void shift_cell(self, Py_ssize_t at, int channel, int32_t levels) noexcept nogil:
         """Changes the background so that the cell is expected to be so many levels higher."""
@@ -127,3 +129,4 @@ cdef class Backdrop:
         cdef int channel
         for channel in range(self.channels):
             self.shift_cell(at, channel, seen.layers[channel][at] - self.lit.layers[channel][at])
+            self.lit.layers[channel][at] = seen.layers[channel][at]

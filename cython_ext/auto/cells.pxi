@@ -68,10 +68,6 @@ cdef inline Plane as_plane(Cells cells, uint8_t* layer) noexcept nogil:
     return Plane(layer + cells.origin, cells.stride, cells.width, cells.height)
 
 
-cdef inline void fill_run(Cells cells, uint8_t* layer, Run run, uint8_t value) noexcept nogil:
-    memset(layer + cell_at(cells, run.start, run.y), value, run.stop - run.start)
-
-
 cdef void fill_box(Cells cells, uint8_t* layer, Box box, uint8_t value) noexcept nogil:
     cdef Py_ssize_t y
     for y in range(box.top, box.bottom):
@@ -98,8 +94,10 @@ cdef inline vec signed_difference(vec a, vec b) noexcept nogil:
     return v_sub_sat(v_add_sat(v_all(NEUTRAL), v_sub_sat(a, b)), v_sub_sat(b, a))
 
 
-cdef inline vec v_above(vec a, vec b) noexcept nogil:
-    return v_xor(v_at_least(b, a), v_all(255))
+cdef inline vec signed_sum(vec a, vec difference) noexcept nogil:
+    """a + difference - NEUTRAL, within a byte."""
+    cdef vec neutral = v_all(NEUTRAL)
+    return v_sub_sat(v_add_sat(a, v_sub_sat(difference, neutral)), v_sub_sat(neutral, difference))
 
 
 cdef inline vec weighted_three(const uint8_t* middle, Py_ssize_t step) noexcept nogil:
@@ -135,15 +133,26 @@ cdef inline void spread_by_two(
         v_store(result + i * LANES, any_of_five(spare + i * LANES, 1, flip))
 
 
+cdef inline vec detail_at(const uint8_t* middle, Py_ssize_t stride) noexcept nogil:
+    """How much brighter a cell is than its surroundings, from NEUTRAL. Smooth shading has no detail."""
+    cdef vec beside = v_average(v_load(middle - 2), v_load(middle + 2))
+    cdef vec over = v_average(v_load(middle - 2 * stride), v_load(middle + 2 * stride))
+    return signed_difference(v_load(middle), v_average(beside, over))
+
+
 cdef void find_detail(Cells cells, const uint8_t* layer, uint8_t* detail) noexcept nogil:
-    """How much brighter each cell is than its surroundings, from NEUTRAL. Smooth shading has no detail."""
-    cdef Py_ssize_t i, down = 2 * cells.stride
-    cdef const uint8_t* at
-    cdef vec beside, over
+    cdef Py_ssize_t i
     for i in range(cells.vectors):
-        at = layer + i * LANES
-        beside, over = v_average(v_load(at - 2), v_load(at + 2)), v_average(v_load(at - down), v_load(at + down))
-        v_store(detail + i * LANES, signed_difference(v_load(at), v_average(beside, over)))
+        v_store(detail + i * LANES, detail_at(layer + i * LANES, cells.stride))
+
+
+cdef void select_cells(
+    Cells cells, const uint8_t* where, const uint8_t* there, const uint8_t* elsewhere, uint8_t* result
+) noexcept nogil:
+    cdef Py_ssize_t i, at
+    for i in range(cells.vectors):
+        at = i * LANES
+        v_store(result + at, v_select(v_load(where + at), v_load(there + at), v_load(elsewhere + at)))
 
 
 cdef int32_t median_of(const int32_t* counts, int32_t total) noexcept nogil:

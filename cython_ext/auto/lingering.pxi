@@ -3,16 +3,21 @@
 cdef enum:
     TICK_MILLISECONDS = 200
     GHOST_TICKS = 2  # of stillness, before a blob is tested
-    GHOST_EDGE_PERCENT = 60
-    GHOST_SOFT_EDGE = 0
+    GHOST_EDGE_PERCENT = 70
     FEWEST_EDGES = 6
-    CHURN_TICKS = 40  # of change, after which foreground is learned like water
+    CHURN_TICKS = 20  # of change, after which foreground is learned like water
 
 
 cdef struct Outline:
     int32_t edges  # sides of its cells that face background
     int32_t joins  # sides that face moving foreground
     int32_t seen, expected  # the contrast across the edges
+
+
+cdef inline bint is_ghost(Outline outline) noexcept nogil:
+    """A ghost's outline is an edge in the background but none in the frame. An object's is the reverse."""
+    cdef bint is_clear = outline.edges >= FEWEST_EDGES and outline.edges >= outline.joins
+    return is_clear and 100 * <int64_t>outline.seen < GHOST_EDGE_PERCENT * <int64_t>outline.expected
 
 
 @cython.final
@@ -35,17 +40,19 @@ cdef class Lingering:
         self.churn, self.still = new_layer(memory, cells), new_layer(memory, cells)
         self.held = <uint32_t*>memory.zeroed(cells.size * sizeof(uint32_t))
 
-    cdef void tick(self, const uint8_t* foreground, const uint8_t* surprise, const uint8_t* threshold) noexcept nogil:
+    cdef void tick(
+        self, const uint8_t* foreground, const uint8_t* surprise, const uint8_t* threshold
+    ) noexcept nogil:
         cdef Py_ssize_t i, at
-        cdef vec where, changed, calm, churn, one = v_all(1)
+        cdef vec where, now, is_same, calm, churn, one = v_all(1)
         for i in range(self.cells.vectors):
             at = i * LANES
-            where = v_load(foreground + at)
-            changed = v_above(v_distance(v_load(surprise + at), v_load(self.earlier + at)), v_load(threshold + at))
-            calm = v_and_not(v_and(v_add_sat(v_load(self.calm + at), one), where), changed)
+            where, now = v_load(foreground + at), v_load(surprise + at)
+            is_same = v_at_least(v_load(threshold + at), v_distance(now, v_load(self.earlier + at)))
+            calm = v_and(v_add_sat(v_load(self.calm + at), one), v_and(where, is_same))
             churn = v_load(self.churn + at)
-            churn = v_select(v_and(where, changed), v_add_sat(churn, v_all(X_CHURNUP)), v_sub_sat(churn, one))
-            v_store(self.earlier + at, v_load(surprise + at))
+            churn = v_select(v_and_not(where, is_same), v_add_sat(churn, one), v_sub_sat(churn, one))
+            v_store(self.earlier + at, now)
             v_store(self.calm + at, calm)
             v_store(self.churn + at, churn)
             v_store(self.still + at, v_at_least(calm, v_all(GHOST_TICKS)))
@@ -54,7 +61,7 @@ cdef class Lingering:
         cdef Py_ssize_t i, at
         for i in range(self.cells.vectors):
             at = i * LANES
-            v_store(busy + at, v_and_not(v_load(busy + at), v_at_least(v_load(self.churn + at), v_all(CHURN_TICKS))))
+            store_where(busy + at, v_at_least(v_load(self.churn + at), v_all(CHURN_TICKS)), v_all(0))
 
     cdef void absorb_overdue(
         self, const uint8_t* foreground, Colours seen, Backdrop backdrop, uint32_t added, uint32_t allowed
@@ -72,19 +79,15 @@ cdef class Lingering:
                     held[at] = 0
 
     cdef void absorb_ghosts(self, const uint8_t* foreground, Colours seen, Backdrop backdrop) noexcept nogil:
-        """A ghost's outline is an edge in the background but none in the frame. An object's is the reverse."""
         find_runs(as_plane(self.cells, self.still), &self.runs)
         memset(self.outlines, 0, number_blobs(self.runs) * sizeof(Outline))
         cdef Py_ssize_t i, at, start
         cdef Run run
-        cdef Outline* outline
         for i in range(self.runs.count):
             self.trace(self.runs.at[i], foreground, seen, backdrop)
         for i in range(self.runs.count):
-            run, outline = self.runs.at[i], self.outlines + self.runs.at[i].link
-            if outline.edges >= FEWEST_EDGES and 100 * outline.edges >= X_JOINS * outline.joins and (
-                100 * (outline.seen - GHOST_SOFT_EDGE * outline.edges) < GHOST_EDGE_PERCENT * outline.expected
-            ):
+            run = self.runs.at[i]
+            if is_ghost(self.outlines[run.link]):
                 start = cell_at(self.cells, run.start, run.y)
                 for at in range(start, start + run.stop - run.start):
                     backdrop.absorb(seen, at)
@@ -105,7 +108,7 @@ cdef class Lingering:
 
 
 cdef inline void cross_edge(
-    Outline* outline, Py_ssize_t at, Py_ssize_t outward, const uint8_t* foreground, Colours seen, Backdrop backdrop
+    Outline* outline, Py_ssize_t at, int outward, const uint8_t* foreground, Colours seen, Backdrop backdrop
 ) noexcept nogil:
     cdef Py_ssize_t channel, inner = at - outward, outer = at + 2 * outward
     if foreground[at + outward]:

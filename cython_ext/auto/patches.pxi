@@ -26,7 +26,9 @@ cdef inline void add_up_columns(const uint16_t* columns, int32_t* sums, Py_ssize
         sums[patch] = total
 
 
-cdef void sum_patches(Cells cells, const uint8_t* layer, const uint8_t* where, int32_t* sums) noexcept nogil:
+cdef inline void sum_patches_where(
+    Cells cells, const uint8_t* layer, const uint8_t* where, int32_t* sums
+) noexcept nogil:
     cdef uint16_t[LONGEST_ROW] columns
     cdef Py_ssize_t row, i, y, at
     cdef wide total
@@ -38,6 +40,18 @@ cdef void sum_patches(Cells cells, const uint8_t* layer, const uint8_t* where, i
                 total = w_add(total, v_widen(v_and(v_load(layer + at), v_load(where + at))))
             w_store(&columns[i * LANES], total)
         add_up_columns(columns, sums + row * cells.across, cells.across)
+
+
+cdef void sum_patches(Cells cells, const uint8_t* layer, int32_t* sums) noexcept nogil:
+    sum_patches_where(cells, layer, layer, sums)
+
+
+cdef int32_t mean_of_patches(Cells cells, const int32_t* values) noexcept nogil:
+    cdef int32_t total = 0
+    cdef Py_ssize_t patch
+    for patch in range(cells.patches):
+        total += values[patch]
+    return total // cells.patches
 
 
 cdef inline void find_neighbours(Cells cells, int32_t patch, int32_t* neighbours) noexcept nogil:
@@ -65,13 +79,19 @@ cdef void drop_outliers(Cells cells, const int32_t* values, int32_t* result) noe
         result[i] = middle_of(level[i - across], level[i], level[i + across])
 
 
+cdef inline uint16_t between(uint16_t first, uint16_t second, uint16_t step) noexcept nogil:
+    """The value at the middle of one of the PATCH cells between two patches' centres."""
+    cdef uint16_t weight = 2 * step + 1
+    return <uint16_t>(first * (2 * PATCH - weight) + second * weight + PATCH) // (2 * PATCH)
+
+
 cdef inline void interpolate_row(const int32_t* values, Py_ssize_t count, uint16_t* row) noexcept nogil:
     cdef Py_ssize_t patch
     cdef uint16_t x, left, right
     for patch in range(count + 1):
         left, right = values[max(patch - 1, 0)], values[min(patch, count - 1)]
         for x in range(PATCH):
-            row[patch * PATCH + x] = <uint16_t>(left * (2 * PATCH - 1 - 2 * x) + right * (2 * x + 1) + PATCH) >> 4
+            row[patch * PATCH + x] = between(left, right, x)
 
 
 cdef void interpolate(Cells cells, const int32_t* values, uint16_t* layer) noexcept nogil:
@@ -80,13 +100,12 @@ cdef void interpolate(Cells cells, const int32_t* values, uint16_t* layer) noexc
     cdef uint16_t* upper = rows[0]
     cdef uint16_t* lower = rows[1]
     cdef Py_ssize_t row, x
-    cdef uint16_t y, near, far
+    cdef uint16_t y
     interpolate_row(values, cells.across, lower)
     for row in range(cells.down + 1):
         upper, lower = lower, upper
         interpolate_row(values + min(row, cells.down - 1) * cells.across, cells.across, lower)
         for y in range(PATCH):
-            near, far = 2 * PATCH - 1 - 2 * y, 2 * y + 1
             for x in range(cells.stride):
-                layer[x] = <uint16_t>(upper[x] * near + lower[x] * far + PATCH) >> 4
+                layer[x] = between(upper[x], lower[x], y)
             layer += cells.stride

@@ -11,15 +11,16 @@ cdef enum:
 cdef int32_t mismatch(
     Cells cells, const uint8_t* seen, const uint8_t* known, Point offset, Py_ssize_t row_step
 ) noexcept nogil:
-    cdef Py_ssize_t y = SHAKE_REACH + 1, i, at, moved = offset.y * cells.stride + offset.x
-    cdef Py_ssize_t length = (cells.width - 2 * (SHAKE_REACH + 1)) // WIDEST_VECTOR * WIDEST_VECTOR
+    cdef Py_ssize_t border = SHAKE_REACH + 1, y = border, i, at
+    cdef Py_ssize_t vectors = (cells.width - 2 * border) // WIDEST_VECTOR * (WIDEST_VECTOR // LANES)
     cdef int32_t total = 0
-    cdef vec row
-    while y < cells.height - SHAKE_REACH - 1:
-        row, at = v_all(0), cell_at(cells, (cells.width - length) // 2, y)
-        for i in range(length // LANES):
-            row = v_add(row, v_min(v_distance(v_load(seen + at + moved), v_load(known + at)), v_all(MISMATCH_CAP)))
-            at += LANES
+    cdef vec row, gap
+    seen += offset.y * cells.stride + offset.x
+    while y < cells.height - border:
+        row, at = v_all(0), cell_at(cells, (cells.width - vectors * LANES) // 2, y)
+        for i in range(vectors):
+            gap = v_distance(v_load(seen + at + i * LANES), v_load(known + at + i * LANES))
+            row = v_add(row, v_min(gap, v_all(MISMATCH_CAP)))
             if LANES == 1:  # a vector's lanes can hold a whole row's sum, but a single byte cannot
                 total += v_sum(row)
                 row = v_all(0)

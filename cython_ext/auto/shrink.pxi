@@ -1,17 +1,14 @@
 # From a frame in any layout to the Y, U and V of each cell.
 
 cdef enum:
-    # BT.601's weights for the colour differences, in 256ths. Each has 128 of its own colour.
-    GREEN_IN_U = 85
-    RED_IN_U = 43
-    BLUE_IN_V = 21
-    GREEN_IN_V = 107
+    # BT.601's U for each level by which blue exceeds the luma, and V for red, in 128ths.
+    U_PER_BLUE = 72
+    V_PER_RED = 91
 
 
-cdef inline vec mean_of_rows(const uint8_t** rows, Py_ssize_t x) noexcept nogil:
-    return v_average(
-        v_average(v_load(rows[0] + x), v_load(rows[1] + x)), v_average(v_load(rows[2] + x), v_load(rows[3] + x))
-    )
+cdef inline vec mean_of_rows(const uint8_t** rows, Py_ssize_t x, Py_ssize_t count) noexcept nogil:
+    cdef vec upper = v_average(load_some(rows[0] + x, count), load_some(rows[1] + x, count))
+    return v_average(upper, v_average(load_some(rows[2] + x, count), load_some(rows[3] + x, count)))
 
 
 cdef inline void merge_rows(
@@ -23,15 +20,15 @@ cdef inline void merge_rows(
     for i in range(4):
         rows[i] = top + (i << shift >> 2) * stride
     for i in range(length // LANES):
-        v_store(merged + i * LANES, mean_of_rows(rows, i * LANES))
-    if length >= LANES:
-        v_store(merged + length - LANES, mean_of_rows(rows, length - LANES))
-    else:
-        for i in range(length):
-            merged[i] = (((rows[0][i] + rows[1][i] + 1) >> 1) + ((rows[2][i] + rows[3][i] + 1) >> 1) + 1) >> 1
+        v_store(merged + i * LANES, mean_of_rows(rows, i * LANES, LANES))
+    if length % LANES:
+        i = max(length - LANES, 0)  # overlapping the vector before, if there is one
+        v_store(merged + i, mean_of_rows(rows, i, length))
 
 
-cdef inline void merge_columns(uint8_t* row, Py_ssize_t shift, Py_ssize_t count, uint8_t* merged) noexcept nogil:
+cdef inline void merge_columns(
+    uint8_t* row, Py_ssize_t shift, Py_ssize_t count, uint8_t* merged
+) noexcept nogil:
     """The means of `count` groups of 1 << shift bytes. It spoils the row."""
     cdef Py_ssize_t i
     cdef pair halves
@@ -43,30 +40,42 @@ cdef inline void merge_columns(uint8_t* row, Py_ssize_t shift, Py_ssize_t count,
     memcpy(merged, row, count)
 
 
-cdef inline vec colour_difference(vec own, wide others) noexcept nogil:
-    return w_narrow(w_shift_right(w_sub(w_add(v_times(own, 128), w_all(NEUTRAL * 256 + 127)), others), 8))
-
-
-cdef inline void split_colour(const uint8_t* row, Py_ssize_t count, uint8_t* u, uint8_t* v) noexcept nogil:
+cdef inline void pick_blue_and_red(
+    const uint8_t* row, Py_ssize_t count, uint8_t* blue, uint8_t* red
+) noexcept nogil:
     cdef Py_ssize_t i
     cdef triple bgr
     for i in range((count + LANES - 1) // LANES):
         bgr = v_load_triples(row + 3 * i * LANES)
-        v_store(u + i * LANES, colour_difference(bgr.first, w_add(v_times(bgr.second, GREEN_IN_U), v_times(bgr.third, RED_IN_U))))
-        v_store(v + i * LANES, colour_difference(bgr.third, w_add(v_times(bgr.first, BLUE_IN_V), v_times(bgr.second, GREEN_IN_V))))
+        v_store(blue + i * LANES, bgr.first)
+        v_store(red + i * LANES, bgr.third)
+
+
+cdef void colour_difference(
+    Cells cells, const uint8_t* primary, const uint8_t* luma, uint8_t factor, uint8_t* difference
+) noexcept nogil:
+    cdef Py_ssize_t i
+    cdef wide plus, minus
+    for i in range(cells.vectors):
+        plus = w_add(v_times(v_load(primary + i * LANES), factor), w_all(NEUTRAL * 128 + 64))
+        minus = v_times(v_load(luma + i * LANES), factor)
+        v_store(difference + i * LANES, w_narrow(w_shift_right(w_sub_sat(plus, minus), 7)))
 
 
 @cython.final
 cdef class Shrinker:
-    """Cell x, y shows the pixels that lie `offset` further on in the frame, which undoes camera shake."""
+    """A cell shows the pixels that lie `offset` further on in the frame, which undoes camera shake."""
 
     cdef Cells cells
     cdef Py_ssize_t width, height
     cdef Plane rows
+    cdef uint8_t* blue
+    cdef uint8_t* red
 
     def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height):
         self.cells, self.width, self.height = cells_for(width, height), width, height
         self.rows = new_plane(memory, CHANNELS * (width + 2 * WIDEST_VECTOR), CHANNELS)
+        self.blue, self.red = new_layer(memory, self.cells), new_layer(memory, self.cells)
 
     cdef Box seen(self, Point offset) noexcept nogil:
         """The cells whose pixels all lie in the frame."""
@@ -81,28 +90,34 @@ cdef class Shrinker:
     cdef void shrink(self, Plane plane, bint halved, Point offset, uint8_t* layer) noexcept nogil:
         cdef Box box = self.seen(offset)
         cdef Py_ssize_t y, shift = self.cells.shift - halved, count = box.right - box.left
-        cdef const uint8_t* corner = row_of(plane, offset.y >> halved) + (offset.x >> halved) + (box.left << shift)
+        cdef const uint8_t* source
         for y in range(box.top, box.bottom):
-            merge_rows(corner + (y << shift) * plane.stride, plane.stride, shift, count << shift, self.rows.data)
+            source = row_of(plane, (offset.y >> halved) + (y << shift))
+            source += (offset.x >> halved) + (box.left << shift)
+            merge_rows(source, plane.stride, shift, count << shift, self.rows.data)
             merge_columns(self.rows.data, shift, count, layer + cell_at(self.cells, box.left, y))
         repeat_edges(self.cells, layer)
 
-    cdef void shrink_bgr(self, Plane bgr, Point offset, uint8_t* u, uint8_t* v) noexcept nogil:
+    cdef void shrink_blue_and_red(self, Plane bgr, Point offset) noexcept nogil:
         cdef Box box = self.seen(offset)
-        cdef Py_ssize_t y, at, shift = self.cells.shift, count = box.right - box.left, pixels = count << shift
-        cdef const uint8_t* corner = row_of(bgr, offset.y) + CHANNELS * (offset.x + (box.left << shift))
+        cdef Py_ssize_t y, at, shift = self.cells.shift, count = box.right - box.left
+        cdef const uint8_t* source
         for y in range(box.top, box.bottom):
             at = cell_at(self.cells, box.left, y)
-            merge_rows(corner + (y << shift) * bgr.stride, bgr.stride, shift, CHANNELS * pixels, self.rows.data)
-            split_colour(self.rows.data, pixels, row_of(self.rows, 1), row_of(self.rows, 2))
-            merge_columns(row_of(self.rows, 1), shift, count, u + at)
-            merge_columns(row_of(self.rows, 2), shift, count, v + at)
-        repeat_edges(self.cells, u)
-        repeat_edges(self.cells, v)
+            source = row_of(bgr, offset.y + (y << shift)) + CHANNELS * (offset.x + (box.left << shift))
+            merge_rows(source, bgr.stride, shift, CHANNELS * count << shift, self.rows.data)
+            pick_blue_and_red(self.rows.data, count << shift, row_of(self.rows, 1), row_of(self.rows, 2))
+            merge_columns(row_of(self.rows, 1), shift, count, self.blue + at)
+            merge_columns(row_of(self.rows, 2), shift, count, self.red + at)
+        repeat_edges(self.cells, self.blue)
+        repeat_edges(self.cells, self.red)
 
     cdef void shrink_colour(self, Picture picture, Point offset, Colours colours) noexcept nogil:
+        """Adds U and V to the luma, which is already shrunk."""
         if picture.is_bgr:
-            self.shrink_bgr(picture.first, offset, colours.layers[1], colours.layers[2])
+            self.shrink_blue_and_red(picture.first, offset)
+            colour_difference(self.cells, self.blue, colours.layers[0], U_PER_BLUE, colours.layers[1])
+            colour_difference(self.cells, self.red, colours.layers[0], V_PER_RED, colours.layers[2])
         elif picture.is_yuv:
             self.shrink(picture.u, True, offset, colours.layers[1])
             self.shrink(picture.v, True, offset, colours.layers[2])

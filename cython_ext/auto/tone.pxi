@@ -55,7 +55,7 @@ cdef void tabulate_tone(Tone* tone) noexcept nogil:
         tone.is_bent |= added != 0
 
 
-cdef const uint8_t* apply_tone(const Tone* tone, Cells cells, const uint8_t* base, uint8_t* toned) noexcept nogil:
+cdef uint8_t* apply_tone(const Tone* tone, Cells cells, uint8_t* base, uint8_t* toned) noexcept nogil:
     """Returns `toned`, or the base itself while the curve is straight."""
     cdef Py_ssize_t at
     if not tone.is_bent:

@@ -9,13 +9,13 @@ cdef enum:
     EVENT_MIN_COUNT = 10  # the paper's T, which is reached by degrees so that a new model is soon of use
     EVENT_MAX_AGE = 200
     TRUST_MILLISECONDS = 4000
-    RESTLESS_PERCENT = 30  # of the keypoints around a patch, those that are strays
-    CALM_PERCENT = 22
-    STRAYS_EXCUSED = 8  # in 16ths of a keypoint, for each pixel of a cell's side
+    RESTLESS_PERCENT = 25  # of the keypoints around a patch, those that are strays
+    CALM_PERCENT = 17
+    STRAYS_EXCUSED = 12  # in 16ths of a keypoint, for each pixel of a cell's side
 
 
 cdef struct Spot:
-    uint16_t cell, patch
+    int32_t cell, patch
 
 
 @cython.final
@@ -73,7 +73,8 @@ cdef class Trust:
         cdef bint known
         memset(votes, 0, cells.patches * sizeof(int32_t))
         for i in range(keypoints.count):
-            x, y = clamp(keypoints.at[i].x - offset.x, 0, right), clamp(keypoints.at[i].y - offset.y, 0, bottom)
+            x = clamp(keypoints.at[i].x - offset.x, 0, right)
+            y = clamp(keypoints.at[i].y - offset.y, 0, bottom)
             steadied[i] = Point(x, y)
             known = confirmed[y * stride + x] > expired
             x, y = x >> cells.shift, y >> cells.shift
@@ -133,7 +134,8 @@ cdef class Trust:
             for x in range(max(column - 1, 0), min(column + 2, across)):
                 count += self.usual_count[y * across + x]
                 strays += self.usual_strays[y * across + x]
-        cdef bint restless = 100 * strays > (CALM_PERCENT if self.is_restless[patch] else RESTLESS_PERCENT) * count
+        cdef int percent = CALM_PERCENT if self.is_restless[patch] else RESTLESS_PERCENT
+        cdef bint restless = 100 * strays > percent * count
         if restless != self.is_restless[patch]:
             self.is_restless[patch] = restless
             x, y = column * PATCH, row * PATCH

@@ -1,4 +1,4 @@
-# Signs, from the patches' mean colours, that the camera no longer has the same view.
+# What the patches' mean colours say about the view as a whole.
 
 cdef enum:
     LANDMARK_STEP = 5 * PATCH_SAMPLES  # a step in brightness between two patches that is worth checking
@@ -6,19 +6,41 @@ cdef enum:
     COLOUR_STEP = 3 * PATCH_SAMPLES // 2
 
 
+cdef struct Agreement:
+    int32_t landmarks, surplus  # of those that go the same way in both pictures over those that do not
+
+
+cdef Agreement agreement(Cells cells, const int32_t* one, const int32_t* other, int step) noexcept nogil:
+    """On the steps in brightness that the first picture has."""
+    cdef Agreement found = Agreement(0, 0)
+    cdef int32_t rise, product
+    cdef Py_ssize_t patch
+    for patch in range(step, cells.patches):
+        rise = one[patch] - one[patch - step]
+        product = (other[patch] - other[patch - step]) * (rise if abs(rise) >= LANDMARK_STEP else 0)
+        found.landmarks += abs(rise) >= LANDMARK_STEP
+        found.surplus += (product > 0) - (product < 0)
+    return found
+
+
 cdef int32_t likeness(Cells cells, const int32_t* seen, const int32_t* known, Py_ssize_t step) noexcept nogil:
     """How many of the steps in brightness still go the same way: 100 for all, about 0 for another view.
 
-    No change of light turns many of them round. A background without any gives -1.
+    No change of light turns many of them round. Where both pictures are blank it gives -1.
     """
-    cdef int32_t landmarks = 0, agreeing = 0, was, now
+    cdef Agreement old = agreement(cells, known, seen, step), new = agreement(cells, seen, known, step)
+    if new.landmarks > max(2 * old.landmarks, cells.patches // 3):  # all over the view, so not an object's
+        old = new
+    return max(100 * old.surplus // old.landmarks, 0) if old.landmarks >= FEWEST_LANDMARKS else -1
+
+
+cdef int32_t contrast_of(Cells cells, const int32_t* levels) noexcept nogil:
+    """The mean distance of the patches' levels from their mean."""
+    cdef int32_t mean = mean_of_patches(cells, levels), total = 0
     cdef Py_ssize_t patch
-    for patch in range(step, cells.patches):
-        was, now = known[patch] - known[patch - step], seen[patch] - seen[patch - step]
-        if abs(was) >= LANDMARK_STEP:
-            landmarks += 1
-            agreeing += (was * now > 0) - (was * now < 0)
-    return max(100 * agreeing // landmarks, 0) if landmarks >= FEWEST_LANDMARKS else -1
+    for patch in range(cells.patches):
+        total += abs(levels[patch] - mean)
+    return total // (PATCH_SAMPLES * cells.patches)
 
 
 cdef int32_t colourfulness(Cells cells, const int32_t* u, const int32_t* v) noexcept nogil:

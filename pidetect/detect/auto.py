@@ -27,7 +27,12 @@ class Auto:
         elapsed = min(elapsed, LONGEST_STEP_SECONDS)
         milliseconds, self._spare_milliseconds = divmod(1000 * elapsed + self._spare_milliseconds, 1)
         found = self._kernel.apply(
-            planes, settings.threshold, settings.sensitivity, settings.still_seconds, int(milliseconds), learning
+            planes,
+            settings.threshold,
+            settings.sensitivity,
+            settings.still_seconds,
+            int(milliseconds),
+            learning and not self._watch.in_doubt,
         )
         if not self._kernel.is_warm:
             return Result(*found, *LEARNING, settled=False)

@@ -5,7 +5,7 @@ from pidetect.detect.signs import Signs
 UNLIKE = 35
 """A likeness below this is another view."""
 MOSTLY_FOREGROUND = 50
-"""The percentage that counts instead where the background is blank, as under a cover."""
+"""The percentage that counts instead where the background is blank, as on a plain wall."""
 DOUBT_SECONDS = 0.6
 """Doubt that lasts this long is a scene change. A flash or a passing hand is shorter."""
 

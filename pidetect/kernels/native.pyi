@@ -50,6 +50,7 @@ class Pbas:
 
 class Auto:
     is_warm: bool
+    steps: dict[str, bool]
     def __init__(self, width: int, height: int, colour: bool) -> None: ...
     def apply(
         self,
