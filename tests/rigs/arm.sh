@@ -15,6 +15,7 @@ case $ARCHITECTURE in
     arm64)
         TRIPLET=aarch64-linux-gnu MACHINE=aarch64 QEMU=aarch64 FLAGS=
         CPUS=(cortex-a53=neon)
+        PACKAGES+=,libstdc++6 # For PyPI's OpenCV. On a whole system apt itself brings it.
         ;;
     armhf)
         # Raspberry Pi OS compiles for a Zero W. Debian needs ARMv7, but that can lack NEON too.
@@ -56,7 +57,7 @@ IN_ROOT=(unshare --map-root-user --mount sh -ec '
 cached "$BASE" "$PACKAGES" build_base
 cached "$BASE-wheels" "$(requirements)" fetch_packages
 overlay "$BASE"
-keep_reference
+build_reference "$ROOT/src"
 offer_wheels "$BASE-wheels"
 mkdir -p "$ROOT"/{dev,proc,tmp}
 mount --rbind /dev "$ROOT/dev"

@@ -51,10 +51,11 @@ copy_source() {
         tar -C "$REPO" --null --ignore-failed-read -T - -c | tar -C "$1" -x
 }
 
-# Keeps the checkout as it is now for `smoke`, so that work can go on in it during a long run.
-keep_reference() {
-    copy_source "$SCRATCH/reference"
-    cp "$REPO"/pidetect/kernels/*.so "$SCRATCH/reference/pidetect/kernels"
+# build_reference SOURCE: the host's own build of the same source, for `smoke` to compare with.
+build_reference() {
+    cp -r "$1" "$SCRATCH/reference"
+    pip install --no-deps --target "$SCRATCH/built" "$SCRATCH/reference"
+    cp "$SCRATCH"/built/pidetect/kernels/*.so "$SCRATCH/reference/pidetect/kernels"
 }
 
 smoke() { (cd "$SCRATCH/reference" && "$VENV/bin/python" -m tests.rigs.smoke "$@"); }

@@ -27,8 +27,8 @@ check() {
     smoke "$venv/bin/pidetect"
 }
 
-keep_reference
 copy_source "$SCRATCH/source"
+build_reference "$SCRATCH/source"
 cd "$SCRATCH/source"
 git init --quiet
 git add .
