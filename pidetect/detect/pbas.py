@@ -49,17 +49,19 @@ class Pbas:
     def process(self, planes: Planes, elapsed: float, learning: bool, settings: DetectorSettings) -> Result:
         planes = native.packed_planes(planes)
         model = self._model = self._model or native.Pbas(planes)
-        if self._crew.size != settings.threads:
-            self._crew = Crew(settings.threads)
-        bands = _bands(self._shape[0], settings.threads)
+        height, threads = self._shape[0], settings.threads
+        if self._crew.size != threads:
+            self._crew = Crew(threads)
         mask = np.empty(self._shape, np.uint8)
 
         def find_keypoints() -> Points:
             return self._fast.detect(native.to_grey(planes[0]), settings.threshold)
 
-        segments = [partial(model.segment, planes, learning, *band) for band in bands]
+        segments = [partial(model.segment, planes, learning, *band) for band in _bands(height, threads)]
         keypoints = self._crew.run(find_keypoints, segments)
-        first, *others = [partial(model.finish, mask, learning, *band) for band in bands]
+        # Finishing is quick, so handing out more than one band each would cost more than it saves.
+        shares = pairwise(height * i // threads for i in range(threads + 1))
+        first, *others = [partial(model.finish, mask, learning, *band) for band in shares]
         self._crew.run(first, others)
         if learning:
             model.advance()
