@@ -91,16 +91,8 @@ cdef class Auto:
         self.spare = new_layer(memory, cells)
         self.move_to(Point(0, 0))
 
-    def apply(
-        self,
-        planes,
-        uint8_t threshold,
-        double sensitivity,
-        double still_seconds,
-        uint16_t milliseconds,
-        bint learning,
-    ):
-        """The keypoints, which of them are foreground, and the mask, so long after the last frame."""
+    def apply(self, planes, uint8_t threshold, double sensitivity):
+        """A frame's keypoints, which of them are foreground, and its mask."""
         planes = packed_planes(planes)
         cdef Picture picture = picture_of(planes, self.width, self.height)
         mask = np.zeros((self.height, self.width), np.uint8)
@@ -113,12 +105,13 @@ cdef class Auto:
             self.segment()
             enlarge(self.cells, self.blurred, self.offset, target)
         flags = np.empty(keypoints.count, np.bool_)
-        cdef uint8_t* foreground = <uint8_t*>data_of(flags)
-        with nogil:
-            self.label(keypoints, target, foreground)
-            if learning:
-                self.learn(milliseconds, <uint32_t>(1000 * still_seconds / TICK_MILLISECONDS))
+        self.label(keypoints, target, <uint8_t*>data_of(flags))
         return points_array(keypoints), flags, mask
+
+    def learn(self, uint16_t milliseconds, double still_seconds):
+        """Learns from the last frame, which came so long after the one before."""
+        with nogil:
+            self.advance(milliseconds, <uint32_t>(1000 * still_seconds / TICK_MILLISECONDS))
 
     def signs(self):
         """The fields of `Signs`, for the last frame."""
@@ -129,7 +122,7 @@ cdef class Auto:
         sum_patches(cells, self.foreground, covered)
         return (
             min(likeness(cells, seen, known, 1), likeness(cells, seen, known, cells.across)),
-            colourfulness(cells, sums.channels[1], sums.channels[2]),
+            colourfulness(cells, sums),
             mean_of_patches(cells, seen) // PATCH_SAMPLES,
             100 * mean_of_patches(cells, covered) // (255 * PATCH_SAMPLES),
             100 * self.trust.restless_patches // cells.patches,
@@ -190,7 +183,7 @@ cdef class Auto:
                 blur(cells, surprise, self.blurred, self.spare)
                 select_cells(cells, self.trust.restless, self.blurred, surprise, surprise)
         if self.is_warm:
-            contrast = contrast_of(cells, self.light.known.channels[0]) * self.light.mean_gain() // UNIT_GAIN
+            contrast = contrast_of(cells, self.light.seen.channels[0])
         self.pbas.measure(self.backdrop.surprise, self.busy)
         set_thresholds(self.thresholds, self.pbas, self.backdrop, self.seen.layers[0], contrast, caution)
         weigh(self.pbas, self.thresholds, self.evidence)
@@ -220,7 +213,7 @@ cdef class Auto:
             if foreground[i] and self.blurred[self.trust.spots[i].cell] < SURE_COVER:
                 foreground[i] = self.trust.is_new(i)
 
-    cdef void learn(self, int32_t milliseconds, uint32_t still_ticks) noexcept nogil:
+    cdef void advance(self, int32_t milliseconds, uint32_t still_ticks) noexcept nogil:
         if self.steps.lfbbm:
             self.trust.learn(self.foreground if self.is_warm else self.unseen)
         self.pace.age = min(self.pace.age + milliseconds, <int32_t>GROWN_UP_MILLISECONDS)
@@ -253,7 +246,6 @@ cdef class Auto:
         self.lingering.absorb_overdue(self.foreground, self.seen, self.backdrop, ticks, still_ticks)
 
     cdef void take_lesson(self) noexcept nogil:
-        self.lingering.release_churning(self.busy)
         self.light.misfit.learn(self.busy, self.pace)
         if self.steps.lfbbm:
             self.trust.review(self.busy, self.pace)
@@ -262,6 +254,7 @@ cdef class Auto:
         self.lessons += 1
         if self.steps.wariness and self.lessons % LESSONS_PER_STRANGE:
             mark_strange(self.backdrop, self.busy)
+        self.lingering.release_churning(self.busy)
         self.backdrop.learn(self.seen, self.busy, self.pace)
         if self.steps.pbas:
             self.pbas.learn(self.backdrop.surprise, self.busy, self.pace)

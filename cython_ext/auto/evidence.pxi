@@ -1,11 +1,11 @@
 # From PBAS's distances to the evidence, 0 to 255, that a cell shows an object.
 
 cdef enum:
-    # The parts of a threshold, in levels. The floors and the shadow shrink with a faint picture's contrast.
+    # The parts of a threshold, in levels. Floors and allowances shrink with a faint picture's contrast.
     LUMA_FLOOR = 11
     CHROMA_FLOOR = 7
     SHADOW_SHIFT = 4  # a faint shadow takes this part of the light
-    DEEPEST_SHADOW = 16
+    MOST_ALLOWED = 16  # for a shadow, or for a doubtful tint
     RELIGHT_DOUBT_SHIFT = 4  # this part of a correction for light may be wrong
     WASHED_OUT = 230  # above this level, colours clip
     SLACK_PER_NOISE = 2
@@ -51,7 +51,7 @@ cdef void set_thresholds(
     contrast = clamp(contrast, LEAST_CONTRAST, FULL_CONTRAST)
     cdef vec luma_floor = v_all(LUMA_FLOOR * contrast // FULL_CONTRAST)
     cdef vec chroma_floor = v_all((CHROMA_FLOOR * contrast + FULL_CONTRAST // 2) // FULL_CONTRAST)
-    cdef vec most_shadow = v_all(DEEPEST_SHADOW * contrast * contrast // FULL_CONTRAST // FULL_CONTRAST)
+    cdef vec most_allowed = v_all(MOST_ALLOWED * contrast * contrast // FULL_CONTRAST // FULL_CONTRAST)
     cdef vec luma_noise = v_all(min(pbas.noise[0] * SLACK_PER_NOISE // 16, 255))
     cdef vec chroma_noise = v_all(min(pbas.noise[1] * SLACK_PER_NOISE // 16, 255))
     cdef Colours lit = backdrop.lit, base = backdrop.base
@@ -61,12 +61,12 @@ cdef void set_thresholds(
         at = i * LANES
         level, expected = v_load(seen + at), v_load(lit.layers[0] + at)
         doubt = v_shift_right(v_min(correction_at(lit, base, 0, at), expected), RELIGHT_DOUBT_SHIFT)
-        shadow = v_and(v_at_least(expected, level), v_min(v_shift_right(expected, SHADOW_SHIFT), most_shadow))
-        luma = v_add(v_add(doubt, shadow), luma_floor)
+        shadow = v_min(v_shift_right(expected, SHADOW_SHIFT), most_allowed)
+        luma = v_add(v_add(doubt, luma_floor), v_and(shadow, v_at_least(expected, level)))
         luma = v_add_sat(luma, v_max(v_load(pbas.slack[0] + at), luma_noise))
 
         tint = v_add_sat(correction_at(lit, base, 1, at), correction_at(lit, base, 2, at))
-        tint = v_shift_right(v_min(tint, v_shift_right(expected, 2)), 1)
+        tint = v_min(v_shift_right(v_min(tint, v_shift_right(expected, 2)), 1), most_allowed)
         washed_out = v_sub_sat(v_min(level, expected), v_sub(v_all(WASHED_OUT), v_add(doubt, doubt)))
         chroma = v_add(v_add(tint, washed_out), chroma_floor)
         chroma = v_add_sat(chroma, v_max(v_load(pbas.slack[1] + at), chroma_noise))

@@ -10,7 +10,7 @@ cdef enum:
     NO_CAST = 16 * NEUTRAL  # casts are in 16ths of a level, as they tint mid-grey
     MOST_CAST = 16 * 100
     CLIPPED = 250  # a level that may stand for anything brighter
-    DARK_LEVEL = 4  # added to both sides of a ratio, to steady it
+    DARK_LEVEL = 2  # a patch this dark says no more about the gain than the last frame did
 
     FEWEST_WITNESSES = 8
     GAIN_DRIFT_PERCENT = 4  # from one frame to the next
@@ -110,7 +110,8 @@ cdef class Light:
         add_up(self.cells, seen, channels, unclipped, self.seen)
         add_up(self.cells, known, channels, unclipped, self.known)
         for i in range(self.cells.patches):
-            gain = (self.seen.unclipped[i] + steady) * 2 * UNIT_GAIN // (self.known.unclipped[i] + steady)
+            gain = self.seen.unclipped[i] * UNIT_GAIN + steady * self.lighting.gain[i]
+            gain = 2 * gain // (self.known.unclipped[i] + steady)
             self.measured.gain[i] = gain = min((gain + 1) // 2, <int32_t>MOST_GAIN)
             if channels > 1:
                 self.measured.u_cast[i] = cast_for(self.seen, self.known, 1, i, gain)
@@ -122,7 +123,7 @@ cdef class Light:
         self.believe_witnesses(trust)
         self.believe_common_change()
         self.believe_slopes()
-        self.fill_in()
+        self.fill_in(trust)
         drop_outliers(self.cells, self.measured.gain, self.lighting.gain)
         drop_outliers(self.cells, self.measured.u_cast, self.lighting.u_cast)
         drop_outliers(self.cells, self.measured.v_cast, self.lighting.v_cast)
@@ -178,8 +179,11 @@ cdef class Light:
                     if is_alike(self.measured, other, self.measured, patch, GAIN_SLOPE_PERCENT):
                         self.believe(other)
 
-    cdef void fill_in(self) noexcept nogil:
-        """Replaces what was measured in the other patches, ring by ring. Further in, the old light stands."""
+    cdef void fill_in(self, Trust trust) noexcept nogil:
+        """Replaces what was measured in the other patches, ring by ring. Further in, the old light stands.
+
+        But a wide stretch of water or leaves has no keypoints to vouch for it, so there a fit must do.
+        """
         cdef Py_ssize_t patch, i, count, _ring
         for _ring in range(BORROWING_REACH):
             count = 0
@@ -190,7 +194,7 @@ cdef class Light:
             for i in range(count):
                 self.verdicts[self.queue[i]] = BELIEVED
         for patch in range(self.cells.patches):
-            if self.verdicts[patch] != BELIEVED:
+            if self.verdicts[patch] < (FITS if trust.is_restless[patch] else BELIEVED):
                 self.measured.gain[patch] = self.lighting.gain[patch]
                 self.measured.u_cast[patch] = self.lighting.u_cast[patch]
                 self.measured.v_cast[patch] = self.lighting.v_cast[patch]

@@ -6,6 +6,7 @@ cdef enum:
     TONE_SAMPLE_STEP = 13  # cells; prime, so that the samples do not line up in columns
     TONE_FEWEST_SAMPLES = 12
     TONE_DEAD_BAND = 2  # levels
+    TONE_LEAK = 16  # the curve straightens by this part, so that it keeps nothing that a gain can do
     TONE_REACH = 80
 
 
@@ -36,7 +37,7 @@ cdef bint refit_tone(
             bent = tone.knots[knot + 1 if knot < TONE_KNOTS // 2 else knot - 1]
         else:
             error = (median_of(counts[knot], totals[knot]) - 16 * NEUTRAL) * UNIT_GAIN // (16 * gain)
-            bent = clamp(tone.knots[knot] + error, -TONE_REACH, TONE_REACH)
+            bent = clamp(tone.knots[knot] - tone.knots[knot] // TONE_LEAK + error, -TONE_REACH, TONE_REACH)
         bent = bent if abs(bent) > TONE_DEAD_BAND else 0
         changed |= bent != tone.knots[knot]
         tone.knots[knot] = bent

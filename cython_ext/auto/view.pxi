@@ -3,7 +3,8 @@
 cdef enum:
     LANDMARK_STEP = 5 * PATCH_SAMPLES  # a step in brightness between two patches that is worth checking
     FEWEST_LANDMARKS = 16
-    COLOUR_STEP = 3 * PATCH_SAMPLES // 2
+    LEVELS_PER_COLOUR_STEP = 72  # colours fade with the light, so a step in colour is a part of the level
+    LEAST_COLOUR_STEP = PATCH_SAMPLES // 2
 
 
 cdef struct Agreement:
@@ -43,10 +44,11 @@ cdef int32_t contrast_of(Cells cells, const int32_t* levels) noexcept nogil:
     return total // (PATCH_SAMPLES * cells.patches)
 
 
-cdef int32_t colourfulness(Cells cells, const int32_t* u, const int32_t* v) noexcept nogil:
+cdef int32_t colourfulness(Cells cells, Sums sums) noexcept nogil:
     """The percentage of patches whose colour differs from the next one's. An even tint has none."""
-    cdef int32_t count = 0
+    u, v = sums.channels[1], sums.channels[2]
+    cdef int32_t step = mean_of_patches(cells, sums.channels[0]) // LEVELS_PER_COLOUR_STEP, count = 0
     cdef Py_ssize_t patch
     for patch in range(1, cells.patches):
-        count += abs(u[patch] - u[patch - 1]) + abs(v[patch] - v[patch - 1]) >= COLOUR_STEP
+        count += abs(u[patch] - u[patch - 1]) + abs(v[patch] - v[patch - 1]) >= max(step, LEAST_COLOUR_STEP)
     return 100 * count // cells.patches

@@ -25,25 +25,19 @@ class Auto:
 
     def process(self, planes: Planes, elapsed: float, learning: bool, settings: DetectorSettings) -> Result:
         elapsed = min(elapsed, LONGEST_STEP_SECONDS)
-        milliseconds, self._spare_milliseconds = divmod(1000 * elapsed + self._spare_milliseconds, 1)
-        found = self._kernel.apply(
-            planes,
-            settings.threshold,
-            settings.sensitivity,
-            settings.still_seconds,
-            int(milliseconds),
-            learning and not self._watch.in_doubt,
-        )
-        if not self._kernel.is_warm:
-            return Result(*found, *LEARNING, settled=False)
-        signs = Signs._make(self._kernel.signs())
-        if self._watch.has_changed(signs, elapsed) and learning:
-            # A camera that is still being moved loses one view after another, which is all one change.
-            is_news = self._has_settled
-            self._start_afresh()
-            keypoints, foreground, mask = found
-            foreground[:], mask[:] = False, 0
-            return Result(keypoints, foreground, mask, *LEARNING, settled=False, scene_change=is_news)
-        settled = not self._watch.in_doubt
-        self._has_settled |= settled
-        return Result(*found, *self._lead.follow(signs, elapsed), settled)
+        keypoints, foreground, mask = self._kernel.apply(planes, settings.threshold, settings.sensitivity)
+        leader, settled = LEARNING, False
+        if self._kernel.is_warm:
+            signs = Signs._make(self._kernel.signs())
+            if self._watch.has_changed(signs, elapsed) and learning:
+                # A camera that is still being moved loses one view after another, which is all one change.
+                is_news = self._has_settled
+                self._start_afresh()
+                foreground[:], mask[:] = False, 0
+                return Result(keypoints, foreground, mask, *LEARNING, settled=False, scene_change=is_news)
+            leader, settled = self._lead.follow(signs, elapsed), not self._watch.in_doubt
+            self._has_settled |= settled
+        if learning and not self._watch.in_doubt:
+            milliseconds, self._spare_milliseconds = divmod(1000 * elapsed + self._spare_milliseconds, 1)
+            self._kernel.learn(int(milliseconds), settings.still_seconds)
+        return Result(keypoints, foreground, mask, *leader, settled)

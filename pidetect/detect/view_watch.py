@@ -16,7 +16,7 @@ COLOUR_SECONDS = 1.5
 """Colour that fades more slowly than this is dusk."""
 
 NUDGED_CELLS = 4
-NUDGED_SECONDS = 2.0
+NUDGED_SECONDS = 0.7
 """Shake swings to and fro. An offset that stays is a camera that has been moved."""
 
 
@@ -34,12 +34,13 @@ class ViewWatch:
     def has_changed(self, signs: Signs, elapsed: float) -> bool:
         """Takes in one frame, and says whether the view is by now another."""
         is_unlike = signs.likeness < UNLIKE if signs.likeness >= 0 else signs.foreground > MOSTLY_FOREGROUND
-        if is_unlike or self._has_switched_colour(signs, elapsed):
+        has_switched, was_nudged = self._has_switched_colour(signs, elapsed), self._was_nudged(signs, elapsed)
+        if is_unlike or has_switched or was_nudged:
             self._doubted += elapsed
         else:
             self._doubted = 0
         # One frame is never enough, however long the gap before it.
-        return self._doubted > max(DOUBT_SECONDS, elapsed) or self._was_nudged(signs, elapsed)
+        return self._doubted > max(DOUBT_SECONDS, elapsed)
 
     def _has_switched_colour(self, signs: Signs, elapsed: float) -> bool:
         usual, now = self._colourful, signs.colourful

@@ -53,12 +53,7 @@ class Auto:
     steps: dict[str, bool]
     def __init__(self, width: int, height: int, colour: bool) -> None: ...
     def apply(
-        self,
-        planes: tuple[Image, ...],
-        threshold: int,
-        sensitivity: float,
-        still_seconds: float,
-        milliseconds: int,
-        learning: bool,
+        self, planes: tuple[Image, ...], threshold: int, sensitivity: float
     ) -> tuple[Points, Flags, Mask]: ...
+    def learn(self, milliseconds: int, still_seconds: float) -> None: ...
     def signs(self) -> tuple[int, ...]: ...
