@@ -24,7 +24,17 @@ install_packages() {
     if is_32_bit; then packages+=(python3-opencv); fi
     if $local_broker; then packages+=(mosquitto mosquitto-clients); fi
     apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends --no-upgrade "${packages[@]}"
-    if $local_broker; then systemctl enable --quiet --now mosquitto; fi
+    if $local_broker; then start_local_broker; fi
+}
+
+start_local_broker() {
+    local queue='^[[:space:]]*max_queued_' own=/etc/mosquitto/conf.d/pidetect.conf
+    # An owner who has set the length of its queues keeps that.
+    if [[ ! -e $own ]] && ! grep -qsE "$queue" /etc/mosquitto/mosquitto.conf /etc/mosquitto/conf.d/*.conf; then
+        install -D -m 644 "$CLONE/deploy/mosquitto-local.conf" "$own"
+    fi
+    systemctl enable --quiet mosquitto
+    systemctl reload-or-restart mosquitto
 }
 
 build_release() {

@@ -54,6 +54,7 @@ step "Install, on $(systemctl --version | head -1)"
 python3 tests/rigs/inside/peak_memory.py runuser -u owner -- sudo deploy/install.sh --name porch --local-broker
 [[ -z $(find . ! -user owner) ]]
 id -nG owner | has pidetect
+cmp deploy/mosquitto-local.conf /etc/mosquitto/conf.d/pidetect.conf
 /opt/pidetect/current/bin/python -I -c 'import cv2, numpy, simplejpeg; print(numpy.__file__, cv2.__version__)' |
     shows ^/usr/lib/python3/
 grep -c '^#' /etc/pidetect/config.toml >/dev/null
