@@ -37,7 +37,7 @@ def styled_health(status: Status) -> str:
     return click.style(status.health, fg=HEALTH_COLOURS.get(status.health, "red"), bold=True)
 
 
-def _rows(status: Status) -> dict[str, str]:
+def _rows(status: Status) -> dict[str, str | None]:
     size = f"{status.width}x{status.height} at " if status.width else ""
     return {
         "picture": f"{size}{status.fps:.1f} fps, {status.frame_ms:.1f} ms a frame",

@@ -115,7 +115,7 @@ def _rates(view: _View) -> str:
     heat = "" if status.temperature is None else f"  {status.temperature:.0f} °C"
     return (
         f"{click.style(printable(status.camera), bold=True)} {styled_health(status)}  {status.fps:.1f} fps  "
-        f"{status.frame_ms:.1f} ms  {status.dropped:,} dropped{heat}  {printable(status.mode)}"
+        f"{status.frame_ms:.1f} ms  {status.dropped:,} dropped{heat}  {printable(status.mode or '')}"
         + click.style(printable(f": {status.reason}" if status.reason else ""), dim=True)
     )
 

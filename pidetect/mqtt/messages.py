@@ -78,7 +78,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     time: Time
     frame: Count
     zone: Annotated[Name | None, Meta(description="Null for the whole frame.")]
-    episode: Annotated[Label | Count, Meta(description="Shared by a start and its end.")]
+    episode: Annotated[Label | Count | None, Meta(description="Shared by a start and its end.")] = None
     duration: Amount | None = None
     reason: Text | None = None
     time_uncertain: Annotated[bool, Meta(description="The camera's clock had not been set.")] = False
@@ -108,17 +108,17 @@ class Status(Struct, kw_only=True):
     time: Time
     health: Annotated[Label, Meta(description="ok, degraded, paused, stalled or stopped.")]
     problems: Annotated[tuple[Text, ...], Meta(max_length=MAX_PROBLEMS)] = ()
-    mode: Annotated[Text, Meta(description="The method that leads.")] = ""
+    mode: Annotated[Text | None, Meta(description="The method that leads.")] = ""
     reason: Annotated[Text | None, Meta(description="Why it leads.")] = ""
-    fps: Annotated[Amount, Meta(description="Frames handled a second.")] = 0.0
-    frame_ms: Annotated[Amount, Meta(description="The mean time to handle a frame.")] = 0.0
+    fps: Annotated[Amount | None, Meta(description="Frames handled a second.")] = 0.0
+    frame_ms: Annotated[Amount | None, Meta(description="The mean time to handle a frame.")] = 0.0
     frames: Annotated[Count, Meta(description="Frames handled.")] = 0
-    dropped: Annotated[Count, Meta(description="Frames skipped because a newer one was ready.")] = 0
+    dropped: Annotated[Count | None, Meta(description="Frames skipped because a newer one was ready.")] = 0
     dropped_messages: Annotated[Count, Meta(description="Foreground messages that were not sent.")] = 0
     queued_events: Annotated[Count, Meta(description="Events that wait in the outbox.")] = 0
     dropped_events: Annotated[Count, Meta(description="Events that a full outbox has ever dropped.")] = 0
     temperature: Annotated[float | None, Meta(description="The processor's, in degrees Celsius.")] = None
-    version: Text = ""
+    version: Text | None = ""
     run: Text = ""
     uptime: Amount = 0.0
     width: Side | None = None
