@@ -38,10 +38,14 @@ class _Ledger(Struct):
     """For each open episode, the `end` to send if this run is cut short."""
 
 
+def outbox_path(state_dir: Path, camera: str) -> Path:
+    return state_dir / f"outbox-{camera}.sqlite3"
+
+
 class Outbox:
     def __init__(self, state_dir: Path, camera: str, run: str) -> None:
         self.problem: str | None = None
-        self._path = state_dir / f"outbox-{camera}.sqlite3"
+        self._path = outbox_path(state_dir, camera)
         self._camera = camera
         self._run = run
         self._entries: OrderedDict[str, bytes] = OrderedDict()
@@ -88,6 +92,21 @@ class Outbox:
             self._append_ends(self._ledger, reason)
             self._started.clear()
             self._save()
+
+    def take_over(self, former: "Outbox") -> bool:
+        """Move here what waits under the camera's former name. False if either file is out of reach."""
+        if self.problem or former.problem:
+            return False
+        for event_id, stored in former._entries.items():
+            if event_id not in self._entries:  # as it is if the power failed halfway through an earlier move
+                entry = msgspec.json.decode(stored, type=_Entry)
+                event = replace(entry.event, camera=self._camera, seq=self._ledger.seq + 1)
+                self._append(_Entry(event, entry.clock))
+        self._save()
+        if self.problem:
+            return False
+        former.remove(list(former._entries))
+        return True
 
     def oldest(self, count: int) -> list[Event]:
         """With their times corrected, if the clock has been set since."""

@@ -11,15 +11,15 @@ from pidetect.settings.schema import Settings
 def recall_pause(settings: Settings) -> bool:
     """Turning `remote.pause` off ends a pause, which nobody could end otherwise."""
     with suppress(OSError):
-        if _marker(settings).exists():
+        if pause_marker(settings).exists():
             if settings.remote.pause:
                 return True
-            _marker(settings).unlink()
+            pause_marker(settings).unlink()
     return False
 
 
 def remember_pause(settings: Settings, paused: bool) -> None:
-    marker = _marker(settings)
+    marker = pause_marker(settings)
     try:
         if paused:
             marker.parent.mkdir(parents=True, exist_ok=True)
@@ -30,5 +30,5 @@ def remember_pause(settings: Settings, paused: bool) -> None:
         raise PidetectError(f"{marker} cannot be changed: {error.strerror}") from error
 
 
-def _marker(settings: Settings) -> Path:
+def pause_marker(settings: Settings) -> Path:
     return settings.state_dir / f"paused-{settings.name}"

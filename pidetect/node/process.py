@@ -4,12 +4,15 @@ import atexit
 import os
 import signal
 import threading
+from contextlib import suppress
 
 from pidetect.camera.sources import is_live
+from pidetect.errors import SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.node.daemon import Daemon
 from pidetect.node.inbox import Inbox
 from pidetect.node.logs import start_logging
+from pidetect.node.renaming import follow_renaming
 from pidetect.node.service import Service
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
@@ -40,6 +43,9 @@ class Process:
 
     def _run_daemon(self, settings: Settings, *, wait_for_camera: bool) -> Settings | None:
         start_logging(settings.name)
+        if follow_renaming(self._sources, settings):
+            with suppress(SettingsError):  # the file may have been spoilt since it was read
+                settings = self._sources.load()  # again, for the remote changes that came along
         self._daemon = Daemon(self._sources, settings, self._inbox, self._service)
         self._daemon.run(wait_for_camera=wait_for_camera)
         return self._daemon.successor

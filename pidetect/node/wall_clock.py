@@ -11,6 +11,9 @@ from msgspec import Struct
 SMALLEST_STEP_SECONDS = 1.0
 TIME_ERROR = 5  # what adjtimex(2) returns while nothing keeps the clock
 TIMEX_BYTES = 512  # more than `struct timex` takes anywhere; all zeros only reads the clock's state
+HARDWARE_CLOCK = Path("/sys/class/rtc/rtc0/since_epoch")
+HARDWARE_CLOCK_SLACK_SECONDS = 86400  # it may keep local time
+DEVICE_TREE = Path("/sys/firmware/devicetree")
 
 
 class ClockState(Struct, frozen=True, gc=False):
@@ -54,7 +57,19 @@ def _libc() -> ctypes.CDLL:
 
 
 def _is_unset() -> bool:
+    return not (_is_synchronised() or _ran_while_off())
+
+
+def _ran_while_off() -> bool:
+    """A Pi 5 without a battery has a hardware clock too, but one that starts from 1970."""
+    try:
+        return abs(int(HARDWARE_CLOCK.read_text()) - time.time()) < HARDWARE_CLOCK_SLACK_SECONDS
+    except (OSError, ValueError):
+        return not DEVICE_TREE.exists()  # a board without one; otherwise a guest, with its host's time
+
+
+def _is_synchronised() -> bool:
     # systemd's ProtectClock= forbids even this question, so its own flag for the answer comes first.
     if Path("/run/systemd/timesync").is_dir():
-        return not Path("/run/systemd/timesync/synchronized").exists()
-    return bool(_libc().adjtimex(ctypes.create_string_buffer(TIMEX_BYTES)) == TIME_ERROR)
+        return Path("/run/systemd/timesync/synchronized").exists()
+    return bool(_libc().adjtimex(ctypes.create_string_buffer(TIMEX_BYTES)) != TIME_ERROR)

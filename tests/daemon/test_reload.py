@@ -4,7 +4,8 @@ import time
 
 import pytest
 
-from tests.support.broker import DEADLINE, Listener, Mosquitto, wait_until
+from tests.support.broker import DEADLINE, Listener, Mosquitto, free_port, wait_until
+from tests.support.daemon import assert_whole_history
 
 STATUS, EVENT, MOTION = (f"pidetect/porch/{kind}" for kind in ("status", "event", "motion"))
 AVAILABILITY, ZONE = "pidetect/porch/availability", "pidetect/porch/zone/all/motion"
@@ -135,3 +136,14 @@ def test_descriptors_can_be_turned_on_and_off(broker, listener, start):
     daemon.reload({"publish.descriptors": False})
     daemon.wait_for_log("Reloaded", times=2)
     assert daemon.stop() == 0
+
+
+def test_events_that_wait_at_a_renaming_are_sent_under_the_new_name(broker, listener, start):
+    daemon = start(broker, {"mqtt.port": free_port()}, scene="moving")
+    first = daemon.wait_for_status(lambda status: status["queued_events"])
+    daemon.order(scene="still")
+    daemon.reload({"name": "shed", "mqtt.port": broker.port})
+    listener.wait_for("pidetect/shed/event", lambda event: event["type"] == "end")
+    events = listener.values("pidetect/shed/event")
+    assert {(event["camera"], event["id"].partition("-")[0]) for event in events} == {("shed", first["run"])}
+    assert_whole_history(events)

@@ -135,3 +135,35 @@ def test_after_a_reboot_a_time_is_kept_and_marked_if_the_clock_was_not_set(tmp_p
     monkeypatch.setattr(time, "clock_gettime", lambda clock: 0.0)
     (event,) = reopened(outbox, tmp_path).oldest(1)
     assert (event.time, event.time_uncertain) == (1000.0, unset)
+
+
+def test_a_run_that_cannot_keep_its_count_repeats_no_id(tmp_path):
+    (tmp_path / "file").touch()
+    runs = [Outbox(tmp_path / "file/state", "porch", run) for run in ("a", "b")]
+    for outbox in runs:
+        outbox.add(changes(2))
+    assert len({event.id for outbox in runs for event in outbox.oldest(EVERYTHING)}) == 4
+
+
+@pytest.mark.parametrize(
+    ("synchronised", "hardware_clock", "is_board", "uncertain"),
+    [
+        pytest.param(False, None, True, True, id="a Pi 4, offline"),
+        pytest.param(True, None, True, False, id="a Pi 4, online"),
+        pytest.param(False, lambda: 40, True, True, id="a Pi 5 without a battery"),
+        pytest.param(False, time.time, True, False, id="a Pi 5 with one"),
+        pytest.param(False, lambda: time.time() + 7200, False, False, id="a PC on local time"),
+        pytest.param(False, None, False, False, id="a virtual machine"),
+    ],
+)
+def test_a_time_is_marked_only_if_nothing_keeps_the_clock(
+    tmp_path, monkeypatch, synchronised, hardware_clock, is_board, uncertain
+):
+    monkeypatch.setattr(wall_clock, "_is_synchronised", lambda: synchronised)
+    monkeypatch.setattr(wall_clock, "HARDWARE_CLOCK", tmp_path / "since_epoch")
+    monkeypatch.setattr(wall_clock, "DEVICE_TREE", tmp_path if is_board else tmp_path / "absent")
+    if hardware_clock:
+        (tmp_path / "since_epoch").write_text(f"{hardware_clock():.0f}\n")
+    outbox = Outbox(tmp_path, "porch", "a")
+    outbox.add(changes(1))
+    assert outbox.oldest(1)[0].time_uncertain == uncertain

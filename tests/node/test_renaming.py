@@ -1,0 +1,62 @@
+from contextlib import closing
+
+import pytest
+
+from pidetect.node.outbox import Outbox
+from pidetect.node.pause import recall_pause, remember_pause
+from pidetect.node.renaming import follow_renaming
+from pidetect.scene.observation import SceneEvent
+from pidetect.settings.load import Sources
+
+
+@pytest.fixture
+def start_as(tmp_path):
+    def start_as(name, *overrides, config="config.toml"):
+        (tmp_path / config).write_text(f'name = "{name}"\nremote.pause = true\n')
+        sources = Sources(tmp_path / config, overrides)
+        follow_renaming(sources, sources.load())
+        return sources.load()
+
+    return start_as
+
+
+def outbox_of(camera):
+    return closing(Outbox(camera.state_dir, camera.name, "a"))
+
+
+def cut_off_in_an_episode(camera):
+    with outbox_of(camera) as outbox:
+        outbox.add([SceneEvent("start", 1000.0, 0, None, 1)])
+
+
+def waiting(camera):
+    with outbox_of(camera) as outbox:
+        return [(event.camera, event.id, event.seq, event.type) for event in outbox.oldest(10)]
+
+
+def test_events_a_pause_and_remote_changes_follow_each_new_name(start_as):
+    porch = start_as("porch")
+    cut_off_in_an_episode(porch)
+    remember_pause(porch, paused=True)
+    Sources().change_remotely(porch, {"detector.mode": "pbas"})
+    start_as("shed")
+    yard = start_as("yard")
+    assert waiting(yard) == [("yard", "a-1", 1, "start"), ("yard", "a-e1-end", 2, "end")]
+    assert (recall_pause(yard), yard.detector.mode) == (True, "pbas")
+    assert waiting(porch) == []
+
+
+def test_another_camera_in_the_same_state_folder_takes_nothing(start_as):
+    porch = start_as("porch")
+    cut_off_in_an_episode(porch)
+    assert waiting(start_as("shed", config="shed.toml")) == []
+    assert waiting(start_as("porch", "name=yard")) == []
+    assert len(waiting(porch)) == 2
+
+
+def test_nothing_is_taken_while_the_old_name_still_runs(start_as):
+    porch = start_as("porch")
+    cut_off_in_an_episode(porch)
+    with outbox_of(porch):
+        assert waiting(start_as("shed")) == []
+    assert len(waiting(start_as("shed"))) == 2
