@@ -1,14 +1,14 @@
-"""Checks a camera's set-up, part by part, without changing it or disturbing its daemon."""
+"""Checks a camera's or a coordinator's set-up, part by part, without changing it or disturbing its daemon."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from pidetect.camera.sources import open_camera
 from pidetect.errors import PidetectError, SettingsError
-from pidetect.node.control_client import DaemonError, Survey, as_seen_by
+from pidetect.node.control_client import Daemon, DaemonError, Survey, as_seen_by
 from pidetect.node.control_sight import Sight
 from pidetect.node.control_wire import Reloaded, Request
-from pidetect.node.doctor_broker import check_broker
+from pidetect.node.doctor_broker import check_broker, check_connection
 from pidetect.node.doctor_files import check_permissions, check_state
 from pidetect.node.doctor_finding import Finding, Patient, failure, fine, skipped, warning
 from pidetect.node.doctor_system import check_board, check_unit
@@ -23,9 +23,13 @@ def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
     """Each part's name with each finding, as it is made. After a bad config, raises its `SettingsError`."""
     survey = Survey.take()
     daemon = survey.reader(sources)
+    if daemon is None and sources == Sources() and places.has_only_a_coordinator():
+        sources = Sources(instance=places.COORDINATOR)
     seen = as_seen_by(daemon, sources)
+    is_coordinator = seen.instance == places.COORDINATOR
     try:
-        settings, changes = seen.trace(seen.read_file())
+        file = seen.read_file()
+        settings, changes = (seen.without_remote_changes(file), []) if is_coordinator else seen.trace(file)
     except SettingsError as error:
         remedy = "" if "cannot be read" in str(error) else "; mend it with `pidetect config edit`"
         yield "config", failure(f"{error}{remedy}")
@@ -39,19 +43,26 @@ def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
 
     is_service = daemon.is_service if daemon else places.is_installed(seen.path)
     patient = Patient(seen, settings, is_service, obstacle=None if daemon else survey.obstacle(sources))
-    try:
-        if daemon:
-            pending = daemon.ask(Request.PENDING, Reloaded).pending
-            if pending:
-                remedy = daemon.how_to_reload
-                yield "config", warning(f"the daemon still has its old {', '.join(pending)}: {remedy}")
-            unlike = (*pending, *set(sources.pinned) - set(daemon.identity.pinned))
-            patient = replace(patient, daemon=daemon, status=daemon.status(), unlike_daemon=unlike)
-    except DaemonError as error:
-        patient = replace(patient, obstacle=error)
-    for part, check in CHECKS.items():
+    if daemon:
+        patient = _with_daemon(patient, daemon, sources)
+    for part, check in (COORDINATOR_CHECKS if is_coordinator else CAMERA_CHECKS).items():
         for finding in check(patient):
             yield part, finding
+
+
+def _with_daemon(patient: Patient, daemon: Daemon, asked: Sources) -> Patient:
+    try:
+        pending, status = daemon.ask(Request.PENDING, Reloaded).pending, daemon.status()
+    except DaemonError as error:
+        return replace(patient, obstacle=error)
+    unlike = (*pending, *set(asked.pinned) - set(daemon.identity.pinned))
+    return replace(patient, daemon=daemon, status=status, pending=pending, unlike_daemon=unlike)
+
+
+def check_reloaded(patient: Patient) -> Iterator[Finding]:
+    if patient.daemon and patient.pending:
+        keys = ", ".join(patient.pending)
+        yield warning(f"the daemon still has its old {keys}: {patient.daemon.how_to_reload}")
 
 
 def check_daemon(patient: Patient) -> Iterator[Finding]:
@@ -92,7 +103,10 @@ def check_camera(patient: Patient) -> Iterator[Finding]:
         yield failure(str(error))
 
 
-CHECKS: dict[str, Callable[[Patient], Iterator[Finding]]] = {
+Checks = dict[str, Callable[[Patient], Iterator[Finding]]]
+COORDINATOR_CHECKS: Checks = {"broker": check_connection, "unit": check_unit, "board": check_board}
+CAMERA_CHECKS: Checks = {
+    "config": check_reloaded,
     "permissions": check_permissions,
     "state": check_state,
     "camera": check_camera,

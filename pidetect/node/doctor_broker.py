@@ -73,7 +73,12 @@ class _Probe:
         self.heard[message.topic] = bytes(message.payload)
 
 
-def check_broker(patient: Patient) -> Iterator[Finding]:
+def check_connection(patient: Patient) -> Iterator[Finding]:
+    """For the coordinator, which has no status to send."""
+    return check_broker(patient, delivery=False)
+
+
+def check_broker(patient: Patient, *, delivery: bool = True) -> Iterator[Finding]:
     mqtt = patient.settings.mqtt
     if patient.daemon and any(key.startswith("mqtt.") for key in _only_the_daemons(patient)):
         yield skipped("the daemon has a broker of its own in --set; its status covers that")
@@ -87,7 +92,8 @@ def check_broker(patient: Patient) -> Iterator[Finding]:
         try:
             probe.connect()
             yield fine(f"connected to {mqtt.address}{' with TLS' if mqtt.encrypted else ''}")
-            yield _check_delivery(patient, probe, topics)
+            if delivery:
+                yield _check_delivery(patient, probe, topics)
         finally:
             probe.client.disconnect()
     except PidetectError as error:

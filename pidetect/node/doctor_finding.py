@@ -49,6 +49,8 @@ class Patient:
     status: Status | None = None
     obstacle: DaemonError | None = None
     """What keeps us from a daemon that may be running."""
+    pending: tuple[str, ...] = ()
+    """Keys that the daemon has yet to reload."""
     unlike_daemon: tuple[str, ...] = ()
     """Keys whose values in the daemon may not be those in `settings`."""
 

@@ -7,6 +7,8 @@ from pathlib import Path
 ROOT_VARIABLE = "PIDETECT_ROOT"
 """Names a folder that stands in for `/`, so that tests never meet an installed service."""
 SERVICE_USER = SERVICE_GROUP = "pidetect"
+COORDINATOR = "coordinator"
+"""The instance that is not a camera."""
 
 
 def service_config(instance: str | None) -> Path:
@@ -27,7 +29,13 @@ def instance_of(config: Path) -> str | None:
     return config.stem if is_service_config(config) and config.name != service_config(None).name else None
 
 
+def has_only_a_coordinator() -> bool:
+    return service_config(COORDINATOR).exists() and not service_config(None).exists()
+
+
 def service_unit(instance: str | None) -> str:
+    if instance == COORDINATOR:
+        return "pidetect-coordinator.service"
     return f"pidetect@{instance}.service" if instance else "pidetect.service"
 
 

@@ -125,6 +125,22 @@ def test_the_unit(state, line, tool, broker):
     assert re.search(line, doctor("--instance", "yard", exits=int("FAIL" in line)))
 
 
+def test_a_machine_with_only_a_coordinator_is_examined_as_one(tool, broker):
+    config = places.service_config("coordinator")
+    config.parent.mkdir(parents=True)
+    config.write_text(f'mqtt.host = "{broker.host}"\nmqtt.port = {broker.port}\n')
+    tool("systemctl", "\n".join(f"{key}={value}" for key, value in HEALTHY_UNIT.items()))
+    report = doctor()
+    assert f"ok config {config} is valid" in report
+    assert "ok broker connected" in report
+    assert "ok unit pidetect-coordinator.service is active" in report
+    assert not re.search(r"^\w+ (camera|daemon) ", report, re.MULTILINE)
+
+    mock_config(places.service_config(None), broker.port)
+    assert "ok camera" in doctor()
+    assert doctor("--instance", "coordinator") == report
+
+
 @pytest.mark.parametrize(
     ("flags", "line"),
     [
