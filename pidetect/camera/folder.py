@@ -16,6 +16,8 @@ from pidetect.errors import CameraError
 from pidetect.settings.camera import CameraSettings
 
 FOLDER_FPS = 30.0
+FRAME_FOLDERS = ("input", "frames")
+"""Where a labelled video keeps its frames. The pictures beside these are its region of interest."""
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 
@@ -47,6 +49,8 @@ def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Image:
 
 class ImageFolder(Recording):
     def __init__(self, folder: Path, settings: CameraSettings) -> None:
+        inner = (folder / name for name in FRAME_FOLDERS)
+        folder = next((each for each in inner if each.is_dir() and natural_images(each)), folder)
         self._paths = natural_images(folder)
         if not self._paths:
             raise CameraError(f"{folder} holds no pictures ({', '.join(sorted(IMAGE_SUFFIXES))})")

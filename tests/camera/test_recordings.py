@@ -110,6 +110,15 @@ def test_a_folder_is_read_in_natural_order_without_its_strays(tmp_path):
     assert [number_of(frame) for frame in folder] == [0, 1, 2, 3, 4]
 
 
+def test_a_labelled_videos_folder_plays_its_frames_and_not_its_region_of_interest(tmp_path):
+    save(tmp_path / "ROI.bmp", NOISE)
+    (tmp_path / "input").mkdir()
+    assert recording(tmp_path).length == 1
+    for number in range(3):
+        save(tmp_path / f"input/in{number}.png", numbered_image(number))
+    assert [number_of(frame) for frame in recording(tmp_path)] == [0, 1, 2]
+
+
 def test_names_with_and_without_numbers_sort_together(tmp_path):
     names = ["2.png", "10.png", "a.png", "a9.png", "a²1.png", "b_2_10.png", "b_10_2.png"]
     for name in names:
