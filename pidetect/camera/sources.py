@@ -2,7 +2,6 @@
 
 import logging
 import os
-from pathlib import Path
 
 from pidetect.camera.base import Camera, Recording
 from pidetect.camera.paced import PacedCamera
@@ -37,7 +36,7 @@ def open_recording(settings: CameraSettings) -> Recording:
         return _open_mock(int(mock[1] or 0), settings, MOCK_RECORDING_SECONDS)
     if is_live(settings.source):
         raise CameraError("a live camera is not a recording: save a clip of it with `pidetect record`")
-    path = Path(os.path.expanduser(settings.source))  # noqa: PTH111 - pathlib's raises on "~nobody"
+    path = settings.path
     try:
         path.stat()
     except FileNotFoundError:

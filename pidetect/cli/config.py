@@ -131,7 +131,10 @@ def _edit_until_valid(editor: ConfigEditor, draft: Path) -> ConfigFile:
 
 
 def _described(sources: Sources) -> list[Described]:
-    daemon = Survey.take().reader(sources)
+    survey = Survey.take()
+    if hint := survey.other_config(sources):
+        click.echo(printable(f"Note: {hint}."), err=True)
+    daemon = survey.reader(sources)
     view = as_seen_by(daemon, sources)
     if daemon and (pinned := sorted(set(daemon.identity.pinned) - set(view.pinned))):
         click.echo(printable(f"Note: {daemon.label} has its own --set for {', '.join(pinned)}."), err=True)

@@ -105,6 +105,16 @@ class Survey:
         """The daemon whose settings these are, if it is running."""
         return next((each for each in self.meant_by(sources) if each in self.reading(sources)), None)
 
+    def other_config(self, sources: Sources) -> str | None:
+        """A hint, if the default config file is absent and the daemon that is meant reads another."""
+        if sources.config or os.path.lexists(sources.path) or self.reader(sources):
+            return None
+        hints = (
+            f"{each.label} reads {each.config}: name that file with --config"
+            for each in self.meant_by(sources)
+        )
+        return next(hints, None)
+
     def meant_by(self, sources: Sources) -> list[Daemon]:
         """The daemons that fit `--config`, `--instance`, and `name` and `state_dir` in `--set`."""
         found = self.reading(sources) if sources.config else self.daemons

@@ -26,8 +26,8 @@ class ConfigEditor:
         self._daemons = survey.reading(sources)
         self._obstacle = survey.obstacle(sources)
         self._views = [as_seen_by(daemon, sources) for daemon in self._daemons] or [as_seen_by(None, sources)]
-        if sources.config is None and not os.path.lexists(self.path) and (others := survey.meant_by(sources)):
-            raise SettingsError(f"{others[0].label} reads {others[0].config}: name that file with --config")
+        if hint := survey.other_config(sources):
+            raise SettingsError(hint)
 
     def read(self) -> ConfigFile:
         """The file as it is now, which is empty if it does not exist yet."""
@@ -99,7 +99,11 @@ class ConfigEditor:
             outcomes = [f"The daemon was not told, as {self._obstacle}."]
         if any(key.startswith("coordinator.") for key in keys):
             outcomes.append("The coordinator reads its settings when it starts.")
-        return outcomes or ["No running daemon reads this file; one will when it starts."]
+        outcomes = outcomes or ["No running daemon reads this file; one will when it starts."]
+        camera = self._views[0].without_remote_changes(self.read()).camera
+        if "camera.source" in keys and camera.is_recording and not os.path.lexists(camera.path):
+            outcomes.append(f"But there is no file or folder {camera.source}.")
+        return outcomes
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

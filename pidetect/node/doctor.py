@@ -41,6 +41,9 @@ def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
         fine(found + (f", but `pidetect config show` lists {remote} set remotely" if remote else "")),
     )
 
+    if hint := survey.other_config(sources):
+        yield "config", warning(hint)
+
     is_service = daemon.is_service if daemon else places.is_installed(seen.path)
     patient = Patient(seen, settings, is_service, obstacle=None if daemon else survey.obstacle(sources))
     if daemon:

@@ -1,6 +1,8 @@
 """The `[camera]` section."""
 
+import os
 import re
+from pathlib import Path
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -95,6 +97,11 @@ class CameraSettings(Section):
     def is_recording(self) -> bool:
         """Whether the source is a file or a folder, with a size and a rate of its own."""
         return not any(kind.fullmatch(self.source) for kind in (PI, MOCK, USB, URL))
+
+    @property
+    def path(self) -> Path:
+        """A recording's."""
+        return Path(os.path.expanduser(self.source))  # noqa: PTH111 - pathlib's raises on "~nobody"
 
     def __post_init__(self) -> None:
         fps = self.fps or CAMERA_FPS

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from pidetect.overlay import RED
-from tests.support.broker import DEADLINE, Listener, Mosquitto, wait_until
+from tests.support.broker import DEADLINE, Listener, Mosquitto, free_port, wait_until
 from tests.support.console import PIDETECT, mock_config, pidetect, running
 
 EVERYWHERE = "[[0, 0], [1, 0], [1, 1], [0, 1]]"
@@ -120,6 +120,22 @@ def test_config_set_is_live_and_wins_over_a_remote_change(tmp_path):
             assert "Applied" in change("name", "yard")
             listener.wait_for("pidetect/yard/availability")
             assert "--config" in pidetect("config", "set", "name", "x", exits=78).stderr
+
+
+def test_commands_without_config_say_that_the_daemon_has_one(config):
+    hint = f"reads {config}: name that file with --config"
+    with running("--config", config):
+        assert hint in pidetect("config", "get", "camera.source").stderr
+        assert hint in pidetect("doctor", "--set", f"mqtt.port={free_port()}", exits=1).stdout
+        assert pidetect("config", "get", "camera.source", "--config", config).stderr == ""
+
+
+def test_setting_a_source_that_does_not_exist_says_so(config, tmp_path):
+    def change(source):
+        return pidetect("config", "set", "--config", config, "camera.source", source).stdout
+
+    assert "there is no file or folder mokc" in change("mokc")
+    assert "there is no" not in change(tmp_path) + change("pi")
 
 
 def test_the_daemon_keeps_clips_that_replay_to_the_same_event(config, machine):
