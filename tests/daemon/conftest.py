@@ -3,11 +3,17 @@ from itertools import count
 
 import pytest
 
-from tests.support.broker import Listener, Mosquitto
+from tests.support.broker import DEADLINE, Listener, Mosquitto
 from tests.support.daemon import RiggedDaemon
 
 # A detector that learns would in time learn the rigged street's repeats, sooner or later with the load.
 PLAIN = {"detector.mode": "framediff"}
+# A stop waits for a loaded machine, and a broker that returns is soon found.
+PATIENT = {
+    "node.daemon.DELIVERY_SECONDS": DEADLINE / 2,
+    "node.daemon.FAREWELL_SECONDS": DEADLINE / 4,
+    "mqtt.link.LONGEST_RETRY_SECONDS": 0.5,
+}
 
 
 @pytest.fixture
@@ -28,7 +34,8 @@ def start(tmp_path):
     numbers = count()
     with ExitStack() as daemons:
 
-        def start(broker, settings=None, **orders):
+        def start(broker, settings=None, *, patient=True, constants=None, **orders):
+            orders["constants"] = (PATIENT if patient else {}) | (constants or {})
             folder = tmp_path / f"daemon-{next(numbers)}"
             return daemons.enter_context(
                 RiggedDaemon(folder, broker.port, PLAIN | (settings or {}), **orders)

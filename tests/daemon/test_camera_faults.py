@@ -29,7 +29,7 @@ def test_a_silent_camera_is_reported_and_reopened(broker, listener, start):
 
 
 def test_a_hung_camera_is_reported_and_does_not_hold_up_a_stop(broker, listener, start):
-    daemon = start(broker, scene="moving")
+    daemon = start(broker, scene="moving", constants={"node.feed.STALL_SECONDS": 1})
     listener.wait_for(MOTION, "ON")
     daemon.order(camera="hung")
     listener.wait_for(STATUS, lambda status: status["health"] == "stalled")
@@ -78,8 +78,9 @@ def test_frames_that_come_three_times_too_fast_are_skipped_and_counted(broker, l
     daemon = start(broker, settings, delay=3 / 60, constants={"node.health.RATE_SECONDS": 1})
     status = listener.wait_for(STATUS, lambda status: status["health"] == "degraded")
     assert "lower camera.fps" in status["problems"][0]
-    assert daemon.stop() == 0
-    status = listener.wait_for(STATUS, lambda status: status["health"] == "stopped")
-    assert status["dropped"] > 1.5 * status["frames"]
+    later = daemon.wait_for_status(lambda later: later["frames"] > status["frames"] + 20)
+    frames, dropped, seconds = (later[key] - status[key] for key in ("frames", "dropped", "uptime"))
+    assert dropped > 1.5 * frames
     # Had frames queued, those captured would be as few as those handled.
-    assert status["frames"] + status["dropped"] > 0.6 * 60 * (status["uptime"] - 0.5)
+    assert frames + dropped > 0.6 * 60 * seconds
+    assert daemon.stop() == 0

@@ -1,6 +1,9 @@
 import os
+import queue
 import socket
+import threading
 import time
+from contextlib import suppress
 
 import pytest
 
@@ -76,21 +79,28 @@ class Systemd:
         name = f"pidetect-test-{os.urandom(6).hex()}"
         self._socket.bind(f"\0{name}")
         self.env = {"NOTIFY_SOCKET": f"@{name}", "WATCHDOG_USEC": str(int(watchdog_seconds * 1e6))}
+        # Read at once, since a daemon blocks when ten notices wait in the socket.
+        self._notices = queue.SimpleQueue()
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
 
     def hears(self, start, timeout=DEADLINE):
         """The next notice that starts so, or None."""
         deadline = time.monotonic() + timeout
-        while (left := deadline - time.monotonic()) > 0:
-            self._socket.settimeout(left)
-            try:
-                if (notice := self._socket.recv(4096).decode()).startswith(start):
+        with suppress(queue.Empty):
+            while (left := deadline - time.monotonic()) > 0:
+                if (notice := self._notices.get(timeout=left)).startswith(start):
                     return notice
-            except TimeoutError:
-                break
         return None
 
     def close(self):
+        self._socket.sendto(b"", self._socket.getsockname())
+        self._reader.join()
         self._socket.close()
+
+    def _read(self):
+        while notice := self._socket.recv(4096):
+            self._notices.put(notice.decode())
 
 
 @pytest.fixture

@@ -17,6 +17,9 @@ from paho.mqtt.client import CallbackAPIVersion, Client, topic_matches_sub
 
 HOST = "127.0.0.1"
 DEADLINE = 40
+PORTS_HELD = 100
+
+_held_ports = []
 
 
 def wait_until(condition, what="the condition", timeout=DEADLINE):
@@ -29,8 +32,18 @@ def wait_until(condition, what="the condition", timeout=DEADLINE):
 
 
 def free_port():
-    with socket.create_server((HOST, 0)) as probe:
-        return probe.getsockname()[1]
+    """It stays bound for a long while, so that no parallel test is given it while its server is down.
+
+    It refuses connections until a server listens on it, which needs SO_REUSEADDR, as all of ours set.
+    """
+    holder = socket.socket()
+    holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, True)
+    holder.bind((HOST, 0))
+    port = holder.getsockname()[1]
+    _held_ports.append(holder.detach())
+    if len(_held_ports) > PORTS_HELD:
+        os.close(_held_ports.pop(0))
+    return port
 
 
 def _program(name):
