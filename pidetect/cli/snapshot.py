@@ -8,9 +8,9 @@ import cv2
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import PidetectError
-from pidetect.node.control_client import find_daemon
-from pidetect.node.control_sight import Sight
-from pidetect.node.control_wire import Request
+from pidetect.node.control.client import find_daemon
+from pidetect.node.control.sight import Sight
+from pidetect.node.control.wire import Request
 from pidetect.overlay import draw_overlay
 from pidetect.settings.load import Sources
 

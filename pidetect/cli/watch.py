@@ -15,9 +15,9 @@ from pidetect.cli.watch_picture import Cells, Layers, Picture, fitted_size
 from pidetect.cli.watch_screen import Screen
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.messages import Status
-from pidetect.node.control_client import Daemon, find_daemon
-from pidetect.node.control_sight import Sight
-from pidetect.node.control_wire import Request
+from pidetect.node.control.client import Daemon, find_daemon
+from pidetect.node.control.sight import Sight
+from pidetect.node.control.wire import Request
 from pidetect.settings.load import Sources
 
 LINES_ABOVE = 3

@@ -10,7 +10,7 @@ from pidetect.camera.frame import Frame
 from pidetect.errors import CameraError, SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
-from pidetect.node.control import ControlServer
+from pidetect.node.control.server import ControlServer
 from pidetect.node.courier import BATCH_SECONDS
 from pidetect.node.frames import FrameLoop
 from pidetect.node.health import Health

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from pidetect.camera.frame import Frame
 from pidetect.errors import PidetectError
-from pidetect.node.clips import ClipKeeper
-from pidetect.node.control import ControlServer
+from pidetect.node.clips.keeper import ClipKeeper
+from pidetect.node.control.server import ControlServer
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from pidetect.camera.frame import Frame
-from pidetect.node import clips
-from pidetect.node.clips import ClipKeeper
-from pidetect.node.clips_writer import TimedClip
+from pidetect.node.clips import keeper as keeper_module
+from pidetect.node.clips.keeper import ClipKeeper
+from pidetect.node.clips.writer import TimedClip
 from pidetect.settings.load import Sources
 from tests.support.broker import DEADLINE, wait_until
 
@@ -18,7 +18,7 @@ NOISE = np.random.default_rng(0).integers(0, 256, (120, 160), np.uint8)
 
 @pytest.fixture(autouse=True)
 def _wait_for_the_writer(monkeypatch):
-    monkeypatch.setattr(clips, "CLOSING_SECONDS", DEADLINE)
+    monkeypatch.setattr(keeper_module, "CLOSING_SECONDS", DEADLINE)
 
 
 def numbered(index, jitter=0.0):
@@ -64,7 +64,7 @@ def test_nothing_is_written_when_it_is_off_or_nothing_moves():
 
 
 def test_a_clip_is_finished_when_frames_stop(monkeypatch):
-    monkeypatch.setattr(clips, "SILENCE_SECONDS", 0.1)
+    monkeypatch.setattr(keeper_module, "SILENCE_SECONDS", 0.1)
     keeper, folder = keep(map(numbered, range(5)), [4])
     wait_until(
         lambda: [path for path in folder.glob("*") if b"idx1" in path.read_bytes()], "the clip's index"
@@ -86,7 +86,7 @@ def test_endless_motion_keeps_the_newest_clips_within_the_cap():
 
 
 def test_the_lead_in_has_bounded_memory(monkeypatch):
-    monkeypatch.setattr(clips, "MAX_LEAD_IN_BYTES", 48 * 64 * 3)
+    monkeypatch.setattr(keeper_module, "MAX_LEAD_IN_BYTES", 48 * 64 * 3)
     keeper, folder = keep(map(numbered, range(21)), [20])
     keeper.close()
     assert numbers_in(*folder.iterdir()) == [18, 19, 20]

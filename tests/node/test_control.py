@@ -12,11 +12,12 @@ from pidetect.camera.frame import Frame
 from pidetect.camera.sources import open_recording
 from pidetect.errors import MessageError
 from pidetect.mqtt.messages import Status
-from pidetect.node import control, control_socket
-from pidetect.node.control import ControlServer
-from pidetect.node.control_client import DaemonError, Survey, find_daemon
-from pidetect.node.control_sight import PackedFrame, Sight
-from pidetect.node.control_wire import Request, send
+from pidetect.node.control import server as server_module
+from pidetect.node.control import sockets
+from pidetect.node.control.client import DaemonError, Survey, find_daemon
+from pidetect.node.control.server import ControlServer
+from pidetect.node.control.sight import PackedFrame, Sight
+from pidetect.node.control.wire import Request, send
 from pidetect.overlay import draw_overlay
 from pidetect.pipeline import Pipeline
 from pidetect.settings.load import Sources
@@ -107,7 +108,7 @@ def test_the_service_is_found_from_a_login_and_comes_first(machine, monkeypatch)
 
 def test_a_twin_keeps_its_own_socket_and_a_dead_ones_is_swept():
     with serve("name=a") as first:
-        dead, dead_path = control_socket.listen(None)
+        dead, dead_path = sockets.listen(None)
         dead.close()
         assert found() == "a"
         with serve("name=a"):
@@ -128,18 +129,18 @@ def test_a_sight_draws_the_same_overlay_as_in_the_daemon():
 
 
 def test_with_no_frames_a_client_hears_why(monkeypatch):
-    monkeypatch.setattr(control, "FRAME_SECONDS", 0.05)
+    monkeypatch.setattr(server_module, "FRAME_SECONDS", 0.05)
     with serve(), pytest.raises(MessageError, match="the cable is loose"):
         find_daemon(Sources()).ask(Request.SIGHT, Sight)
 
 
 def test_a_client_that_never_reads_holds_up_no_frame_and_little_memory():
-    with serve("name=a") as server, control_socket.connect(server.path, DEADLINE) as stuck:
+    with serve("name=a") as server, sockets.connect(server.path, DEADLINE) as stuck:
         send(stuck, Request.FRAMES)
         (tap,) = wait_until(lambda: server._taps)
         for _ in range(1000):
             server.offer(BLANK, None)
-        assert 0 < tap.queue.qsize() * 640 * 480 <= control.STREAM_BACKLOG_BYTES + 640 * 480
+        assert 0 < tap.queue.qsize() * 640 * 480 <= server_module.STREAM_BACKLOG_BYTES + 640 * 480
         assert found() == "a"
         stuck.close()
         wait_until(lambda: not server._taps)
@@ -148,8 +149,8 @@ def test_a_client_that_never_reads_holds_up_no_frame_and_little_memory():
 def test_recordings_are_limited_in_number():
     with serve() as server, offering(server, BLANK):
         daemon = find_daemon(Sources())
-        streams = [daemon.stream(Request.FRAMES, PackedFrame) for _ in range(control.MAX_STREAMS)]
-        assert [next(stream).unpack().width for stream in streams] == [640] * control.MAX_STREAMS
+        streams = [daemon.stream(Request.FRAMES, PackedFrame) for _ in range(server_module.MAX_STREAMS)]
+        assert [next(stream).unpack().width for stream in streams] == [640] * server_module.MAX_STREAMS
         with pytest.raises(MessageError, match="limit"):
             daemon.ask(Request.FRAMES, PackedFrame)
 
@@ -161,9 +162,9 @@ def test_garbage_and_silent_clients_are_shown_the_door():
     garbage = [b"GET / HTTP/1.1\r\n\r\n", b"\xff" * 4, *(len(body).to_bytes(4) + body for body in bodies)]
     with serve("name=a") as server, ExitStack() as stack:
         for data in garbage:
-            with control_socket.connect(server.path, DEADLINE) as client:
+            with sockets.connect(server.path, DEADLINE) as client:
                 client.sendall(data)
                 client.shutdown(socket.SHUT_WR)
-        silent = [stack.enter_context(control_socket.connect(server.path, DEADLINE)) for _ in range(40)]
+        silent = [stack.enter_context(sockets.connect(server.path, DEADLINE)) for _ in range(40)]
         assert silent[0].recv(1) == b""
         assert found() == "a"

@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from pidetect.node import doctor_broker
+from pidetect.node.doctor import broker as broker_module
 from pidetect.settings import places
 from tests.support.broker import Listener, Mosquitto
 from tests.support.console import mock_config, pidetect, running
@@ -75,7 +75,7 @@ def test_each_failure_is_reported_with_its_remedy(tmp_path):
 
 
 def test_a_refused_login_and_an_acl_that_drops_publishes(tmp_path, monkeypatch):
-    monkeypatch.setattr(doctor_broker, "ECHO_SECONDS", 0.3)
+    monkeypatch.setattr(broker_module, "ECHO_SECONDS", 0.3)
     with Mosquitto(tmp_path, users={"porch": "hunter2"}, acl="user porch\ntopic read #") as broker:
         config = mock_config(tmp_path / "config.toml", broker.port)
         assert re.search("FAIL broker .*refused the login", doctor("--config", config, exits=1))
@@ -85,7 +85,7 @@ def test_a_refused_login_and_an_acl_that_drops_publishes(tmp_path, monkeypatch):
 
 
 def test_a_broker_that_does_not_answer(tmp_path, monkeypatch):
-    monkeypatch.setattr(doctor_broker, "ANSWER_SECONDS", 0.3)
+    monkeypatch.setattr(broker_module, "ANSWER_SECONDS", 0.3)
     with Mosquitto(tmp_path) as broker, broker.frozen():
         report = doctor("--config", mock_config(tmp_path / "config.toml", broker.port), exits=1)
     assert re.search("FAIL broker .*does not answer", report)

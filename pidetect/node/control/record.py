@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pidetect.errors import CameraError, MessageError, PidetectError
-from pidetect.node.clips_writer import TimedClip
-from pidetect.node.control_client import Daemon, DaemonError
-from pidetect.node.control_sight import PackedFrame
-from pidetect.node.control_wire import Request
+from pidetect.node.clips.writer import TimedClip
+from pidetect.node.control.client import Daemon, DaemonError
+from pidetect.node.control.sight import PackedFrame
+from pidetect.node.control.wire import Request
 
 
 class Recorded(NamedTuple):

@@ -12,9 +12,9 @@ from pidetect.camera.frame import Frame
 from pidetect.errors import MessageError, SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
-from pidetect.node import control_socket
-from pidetect.node.control_sight import PackedFrame, Sight
-from pidetect.node.control_wire import MAX_REQUEST_BYTES, Identity, Refusal, Reloaded, Request, receive, send
+from pidetect.node.control import sockets
+from pidetect.node.control.sight import PackedFrame, Sight
+from pidetect.node.control.wire import MAX_REQUEST_BYTES, Identity, Refusal, Reloaded, Request, receive, send
 from pidetect.scene.observation import Observation
 from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
@@ -60,7 +60,7 @@ class ControlServer:
         self._seats = threading.Semaphore(MAX_CLIENTS)
         self._stream_seats = threading.Semaphore(MAX_STREAMS)
         self._closed = False
-        self._listener, self.path = control_socket.listen(sources.instance)
+        self._listener, self.path = sockets.listen(sources.instance)
         threading.Thread(target=self._accept, name="control", daemon=True).start()
 
     def offer(self, frame: Frame, observation: Observation | None) -> None:

@@ -11,7 +11,7 @@ from queue import Empty, Queue
 
 from pidetect.camera.frame import Frame
 from pidetect.errors import PidetectError
-from pidetect.node.clips_folder import ClipFolder
+from pidetect.node.clips.folder import ClipFolder
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
@@ -92,7 +92,7 @@ class ClipKeeper:
 
     def _write_clips(self) -> None:
         # Loading OpenCV holds up every thread for a moment, so it must not wait for the first event.
-        import_module("pidetect.node.clips_writer")
+        import_module("pidetect.node.clips.writer")
         while not (self._closed and self._backlog.empty()):
             if first := self._backlog.get():
                 self._write_episode(*first)
@@ -114,7 +114,7 @@ class ClipKeeper:
 
     def _write_clip(self, frames: Iterator[Frame], event_time: float) -> None:
         """Takes frames until they end or the clip is full."""
-        from pidetect.node.clips_writer import TimedClip
+        from pidetect.node.clips.writer import TimedClip
 
         folder = ClipFolder(self._settings, event_time)
         folder.make_room()

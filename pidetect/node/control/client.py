@@ -9,8 +9,8 @@ from typing import TypeVar
 
 from pidetect.errors import PidetectError
 from pidetect.mqtt.messages import Status
-from pidetect.node import control_socket
-from pidetect.node.control_wire import Identity, Reloaded, Request, receive, send
+from pidetect.node.control import sockets
+from pidetect.node.control.wire import Identity, Reloaded, Request, receive, send
 from pidetect.settings import places
 from pidetect.settings.load import Sources
 
@@ -64,7 +64,7 @@ class Daemon:
         return next(self.stream(request, kind))
 
     def stream(self, request: Request, kind: type[Answer]) -> Iterator[Answer]:
-        with _explained(self.socket), control_socket.connect(self.socket, ANSWER_SECONDS) as connection:
+        with _explained(self.socket), sockets.connect(self.socket, ANSWER_SECONDS) as connection:
             send(connection, request)
             while True:
                 yield receive(connection, kind)
@@ -131,9 +131,9 @@ class Survey:
     def _search(self, folder: Path) -> None:
         with _explained(folder):
             # Unlike glob, iterdir tells of a folder that we may not read.
-            paths = sorted(folder.iterdir()) if control_socket.is_trusted(folder) else []
+            paths = sorted(folder.iterdir()) if sockets.is_trusted(folder) else []
         for path in paths:
-            if path.match(control_socket.PATTERN):
+            if path.match(sockets.PATTERN):
                 try:
                     self._greet(path)
                 except DaemonError as error:
@@ -142,7 +142,7 @@ class Survey:
     def _greet(self, path: Path) -> None:
         with _explained(path):
             try:
-                with control_socket.connect(path, GREETING_SECONDS) as connection:
+                with sockets.connect(path, GREETING_SECONDS) as connection:
                     send(connection, Request.IDENTITY)
                     self.daemons.append(Daemon(path, receive(connection, Identity)))
             except (ConnectionError, FileNotFoundError):

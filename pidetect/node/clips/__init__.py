@@ -1,0 +1,1 @@
+"""Video clips of the camera's frames."""

@@ -1,0 +1,1 @@
+"""The control socket: how commands typed over SSH reach a running daemon."""
