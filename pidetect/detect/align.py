@@ -55,6 +55,17 @@ def align(first: Features, second: Features) -> Alignment | None:
     source, target = match(first, second)
     if len(source) < MIN_PLACES:
         return None
+    if alignment := _verified(first, second, source, target):
+        return alignment
+    # Errors are measured in the second view, so the fit is surer when that has the coarser picture.
+    back = _verified(second, first, target, source)
+    return back and Alignment(np.linalg.inv(back.transform).astype(np.float64), back.places)
+
+
+def _verified(
+    first: Features, second: Features, source: NDArray[np.float32], target: NDArray[np.float32]
+) -> Alignment | None:
+    """The geometric check of the matches, from `source` in the first view to `target` in the second."""
     size = min(side(second.outline), side(hull(target[:, :2])))
     agreeing = _agreeing(source, target, size)
     if agreeing is None:

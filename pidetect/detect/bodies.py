@@ -45,6 +45,9 @@ SHAKE_DOUBT = 0.5
 """When the camera moves, parts of the scenery shift more than others, by up to this share."""
 WHOLE_VIEW = 0.7
 """A box with this share of the frame is taken for the scenery, seen by a camera that has been knocked."""
+SURROUNDINGS = (5, 10)
+"""The ring around a body that is looked at, from and to so many working pixels away."""
+MIN_STILL_SURROUNDINGS = 0.6
 STILL: Transform = np.eye(3)
 
 
@@ -66,6 +69,8 @@ class Body:
     """False if it may go on past the edge of the frame."""
     travel: float
     """How far it has moved, as a share of its size."""
+    alone: bool
+    """Whether most of what surrounds it stands still, as it does not around a piece of foliage."""
 
 
 def find_bodies(now: Snapshot, before: Snapshot, box: Rectangle) -> Iterator[Body]:
@@ -85,12 +90,13 @@ def find_bodies(now: Snapshot, before: Snapshot, box: Rectangle) -> Iterator[Bod
     moving = np.minimum(misfit(ends, starts, STILL), misfit(ends, starts, shake)) > least
     for motion, points in _motions(ends[moving], starts[moving], FIT_TOLERANCE / scale):
         for part in (here, nearby):  # A mask with gaps can give an object a box that is too small.
-            region = _Patch(now.grey, before.grey, part, min(scale, 1)).moving_with(motion, shake, points)
+            patch = _Patch(now.grey, before.grey, part, min(scale, 1), shake)
+            region = patch.moving_with(motion, points)
             if not _reaches_edge(region[_window(part)]):
                 break
         if region.any():
             travel = float(np.median(misfit(points, points, motion))) / math.sqrt(cv2.countNonZero(region))
-            yield Body(region, _is_whole(region, motion, margin=slack), travel)
+            yield Body(region, _is_whole(region, motion, margin=slack), travel, patch.is_still_around(region))
 
 
 def within(points: Points, box: Rectangle) -> Flags:
@@ -150,14 +156,15 @@ def _motions(
 class _Patch:
     """A part of the frame, to compare pixel by pixel with the same part of an earlier one."""
 
-    def __init__(self, now: Image, before: Image, box: Rectangle, scale: float) -> None:
+    def __init__(self, now: Image, before: Image, box: Rectangle, scale: float, shake: Transform) -> None:
         self._before, self._box, self._scale = before, box, scale
         self._now = self._prepared(now[_window(box)])
+        self._still = self._agrees(STILL) | self._agrees(shake)
 
-    def moving_with(self, motion: Transform, shake: Transform, points: Coordinates) -> Mask:
+    def moving_with(self, motion: Transform, points: Coordinates) -> Mask:
         """The connected region, around the points, that `motion` explains and standing still does not."""
         follows = self._agrees(motion)
-        proven = (follows & ~self._agrees(STILL) & ~self._agrees(shake)).view(np.uint8)
+        proven = (follows & ~self._still).view(np.uint8)
         solid = cv2.morphologyEx(proven, cv2.MORPH_OPEN, square(1))
         _, parts = cv2.connectedComponents(cv2.morphologyEx(solid, cv2.MORPH_CLOSE, square(BRIDGED_RADIUS)))
         x, y = (
@@ -171,10 +178,16 @@ class _Patch:
             return region
         # A plain stretch of the object proves nothing either way, so it counts if proven parts surround it.
         outline = cv2.convexHull(cv2.findNonZero((parts == votes.argmax() + 1).view(np.uint8)))
-        within = cv2.fillConvexPoly(np.zeros_like(proven), outline, (255,))
-        within[cv2.morphologyEx(follows.view(np.uint8), cv2.MORPH_CLOSE, square(COMPARED_RADIUS)) == 0] = 0
-        region[_window(self._box)] = cv2.resize(within, self._box[2:], interpolation=cv2.INTER_NEAREST)
+        inside = cv2.fillConvexPoly(np.zeros_like(proven), outline, (255,))
+        inside[cv2.morphologyEx(follows.view(np.uint8), cv2.MORPH_CLOSE, square(COMPARED_RADIUS)) == 0] = 0
+        region[_window(self._box)] = cv2.resize(inside, self._box[2:], interpolation=cv2.INTER_NEAREST)
         return region
+
+    def is_still_around(self, region: Mask) -> bool:
+        small = cv2.resize(region[_window(self._box)], self._now.shape[::-1], interpolation=cv2.INTER_NEAREST)
+        inner, outer = (cv2.dilate(small, square(radius)) for radius in SURROUNDINGS)
+        ring = self._still[outer > inner]
+        return bool(ring.sum() >= MIN_STILL_SURROUNDINGS * ring.size)
 
     def _agrees(self, motion: Transform) -> Flags:
         from_patch = motion @ np.array([[1, 0, self._box[0]], [0, 1, self._box[1]], [0, 0, 1]])

@@ -25,11 +25,9 @@ BACK_OFF = 1.25
 """Each look at an object comes this much longer after the last, up to the next constant."""
 MAX_WAIT_SECONDS = 2.0
 FORGET_SECONDS = 1.0
-MIN_TRAVEL = 0.35
-"""Until an object is confirmed, a body must travel this share of its size, or it may be a swaying branch."""
-MIN_TRAVEL_ALONE = 0.15
-ALONE_FILL = 0.15
-"""Less travel will do for a body that has this share of the object's box to itself."""
+MIN_TRAVEL = 0.15
+MIN_TRAVEL_IN_COMPANY = 0.5
+"""Shares of its size that a body must travel: if its object is not confirmed, or if it is not alone."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -122,5 +120,7 @@ class ViewChooser:
 
 
 def _convincing(body: Body, seen: SceneObject) -> bool:
-    alone = np.count_nonzero(body.region) >= ALONE_FILL * seen.box[2] * seen.box[3]
-    return seen.confirmed or body.travel >= (MIN_TRAVEL_ALONE if alone else MIN_TRAVEL)
+    """Whether it is surely not scenery that sways."""
+    if body.alone:
+        return seen.confirmed or body.travel >= MIN_TRAVEL
+    return seen.confirmed and body.travel >= MIN_TRAVEL_IN_COMPANY

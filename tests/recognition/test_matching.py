@@ -63,6 +63,14 @@ def test_real_pairs_align_with_each_other_only():
     assert found == [("box.png", "box_in_scene.png"), ("graf1.png", "graf3.png")]
 
 
+@pytest.mark.parametrize("size", [0.12, 0.14, 0.16, 0.18, 0.2, 0.22])
+def test_whether_two_views_align_does_not_depend_on_their_order(size):
+    for seed in range(4):
+        grey, region = pose(Mover(pattern(seed), size, degrees=50, tilt=0.5))
+        one, other = features_of(pattern(seed)), describe(grey, region, fast(grey, 20))
+        assert bool(align(one, other)) == bool(align(other, one))
+
+
 def test_the_background_has_no_effect_on_descriptors():
     grey, region = pose(Mover(pattern(1), degrees=30))
     keypoints = fast(grey, 20)

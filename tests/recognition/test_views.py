@@ -12,6 +12,7 @@ from pidetect.node.describer import WAITING_SAMPLES, Describer, Sampler
 from pidetect.node.describer_album import MAX_VIEWS
 from pidetect.node.describer_views import ViewChooser
 from pidetect.pipeline import Pipeline
+from pidetect.scene.observation import SceneObject
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import changed
 from tests.support.broker import DEADLINE
@@ -82,6 +83,21 @@ def test_a_shared_background_links_nothing_even_if_the_mask_takes_in_all_around(
 @pytest.mark.parametrize("scene", ["swaying_pole", "knocked", "turned", "gale", "spotlight"])
 def test_scenery_that_moves_is_not_described(scene):
     assert views_of(shot.frame for shot in play(scene, visitor=False)) == []
+
+
+@pytest.mark.parametrize("seed", [2, 3, 6, 8])
+def test_leaves_are_not_described_even_if_all_that_moves_is_in_the_mask(seed):
+    pipeline, sampler, chooser = Pipeline(Settings()), Sampler(Settings()), ViewChooser("porch", "run")
+    views = []
+    for shot in play("gale", visitor=False, seed=seed):
+        seen = pipeline.process(shot.frame)
+        mask = np.zeros_like(seen.result.mask)
+        mask[20:120, 30:150] = 255
+        x, y = seen.result.keypoints.T
+        seen.result = replace(seen.result, mask=mask, foreground=mask[y, x] > 0, settled=True)
+        seen.objects = [SceneObject(1, cv2.boundingRect(mask), (), confirmed=False)]
+        views += chooser.consider(sample) if (sample := sampler.take(shot.frame, seen)) else ()
+    assert [*views, *chooser.finish()] == []
 
 
 def test_nothing_in_an_ignored_area_reaches_a_view():
