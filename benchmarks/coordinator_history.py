@@ -15,7 +15,7 @@ from tests.support.coordinator import Coordinator, event
 
 EVENTS = 1_000_000
 CAMERAS = 50
-FIRST_TIME = 1_790_000_000
+FIRST_TIME = 1_700_000_000
 SECONDS_APART = 5
 ROUNDS = 15
 

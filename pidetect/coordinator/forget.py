@@ -1,5 +1,6 @@
 """Clears what the broker retains of a camera."""
 
+import threading
 import time
 
 from paho.mqtt.client import MQTTMessage
@@ -46,9 +47,18 @@ def _retained(settings: MqttSettings, topics: Topics, camera: str) -> dict[str, 
 
     listener = Listener(settings, [f"{topics.root}/+", topics.zone_motion(EVERY), discovery], collect)
     listener.open_or_raise()
+    _await_round_trip(listener, unused_filter=topics.root)
     seen = -1
     while seen < len(found):
         seen = len(found)
         time.sleep(QUIET_SECONDS)
     listener.close()
     return found
+
+
+def _await_round_trip(listener: Listener, unused_filter: str) -> None:
+    """The answer queues behind what the broker is sending, so a slow link is not taken for a silence."""
+    answered = threading.Event()
+    listener.client.on_unsubscribe = lambda *_: answered.set()
+    listener.client.unsubscribe(unused_filter)
+    answered.wait(KEEPALIVE_SECONDS)

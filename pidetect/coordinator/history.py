@@ -10,6 +10,8 @@ from pidetect.coordinator.tables import SCHEMA, SCHEMA_VERSION, WHOLE_FRAME
 from pidetect.mqtt.messages import Event
 
 SECONDS_PER_DAY = 86400
+MAX_AHEAD_SECONDS = 3600
+"""An event is filed no later than this after its arrival, or one wrong clock would bury all newer events."""
 EXPIRED_AT_ONCE = 2000
 """Rows per table and transaction, so that new events never wait long behind old ones."""
 
@@ -56,10 +58,11 @@ class History:
 
     def _insert(self, arrival: Arrival) -> bool:
         event, json, received = arrival
+        time = min(event.time, received + MAX_AHEAD_SECONDS)
         inserted = self._database.execute(
             "INSERT INTO events (camera, id, zone, type, time, received, json) VALUES (?, ?, ?, ?, ?, ?, ?)"
             " ON CONFLICT (camera, id) DO NOTHING",
-            [event.camera, event.id, event.zone or WHOLE_FRAME, event.type, event.time, received, json],
+            [event.camera, event.id, event.zone or WHOLE_FRAME, event.type, time, received, json],
         )
         if inserted.rowcount:
             count_event(self._database, event, received)

@@ -26,8 +26,8 @@ def count_event(database: sqlite3.Connection, event: Event, received: float) -> 
     elif seq < first and event.time <= last_time:
         _open(database, camera, (seq + 1, first - 1), received)
         first = seq
-    elif not _fill(database, camera, seq):
-        # A new event with a used number: the camera lost its state and counts afresh.
+    elif not _fill(database, camera, seq) and event.time > last_time:
+        # A later event with a used number: the camera lost its state and counts afresh.
         first, last, last_time = seq, seq, event.time
     database.execute("REPLACE INTO counts VALUES (?, ?, ?, ?, ?)", [camera, first, last, last_time, received])
 

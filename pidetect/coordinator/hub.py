@@ -51,7 +51,8 @@ class Hub:
             return self.fleet.summaries(holes_of(database, self.fleet.names()))
 
     def problems(self) -> list[str]:
-        broker = self._recorder.listener.problem or self._live.listener.problem
+        # The live connection comes first, since the other may still be on its first attempt.
+        broker = self._live.listener.problem or self._recorder.listener.problem
         return [problem for problem in (broker, self._recorder.problem) if problem]
 
     def health(self) -> dict[str, object]:

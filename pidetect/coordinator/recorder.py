@@ -34,6 +34,9 @@ class _Delivery(NamedTuple):
     receipt: Receipt
 
 
+_WAKE_UP = _Delivery(None, Receipt(connection=-1, packet=0, qos=0))
+
+
 class Recorder:
     def __init__(self, settings: Settings, history: History, fleet: Fleet, tally: Tally) -> None:
         self.stored = 0
@@ -111,9 +114,6 @@ class Recorder:
             return self._history.expire(time.time())
         except sqlite3.Error:  # The next event to be stored reports the disk's trouble.
             return False
-
-
-_WAKE_UP = _Delivery(None, Receipt(connection=-1, packet=0, qos=0))
 
 
 def read_arrival(topic: str, payload: bytes) -> Arrival:

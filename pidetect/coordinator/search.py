@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple, get_args
+from typing import Annotated, NamedTuple, get_args
 
 import msgspec
 from msgspec import Meta, Struct
@@ -12,10 +12,10 @@ from msgspec import Meta, Struct
 from pidetect.coordinator.database import open_for_reading
 from pidetect.coordinator.tables import WHOLE_FRAME
 from pidetect.errors import PidetectError
+from pidetect.scene.observation import EventType
 
 MAX_PAGE = 1000
 
-EventType = Literal["start", "end", "scene_change"]
 Moment = Annotated[float, Meta(ge=-1e12, le=1e12)]
 Cursor = Annotated[str, Meta(pattern=r"^-?[0-9]+(\.[0-9]+)?(e[-+][0-9]+)?_[0-9]{1,18}$")]
 

@@ -114,7 +114,11 @@ def _address(listener: socket.socket) -> str:
 
 
 def _tell_systemd_ready() -> None:
-    if "NOTIFY_SOCKET" in os.environ:
+    if not os.environ.get("NOTIFY_SOCKET"):
+        return
+    try:
         from systemd.daemon import notify
-
+    except ImportError:
+        log.warning("systemd waits to hear from the coordinator: install the extra [systemd]")
+    else:
         notify("READY=1")

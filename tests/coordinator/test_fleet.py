@@ -8,8 +8,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
+from pidetect.coordinator.forget import forget
 from pidetect.coordinator.roster import MAX_NEWCOMERS
 from pidetect.mqtt.home_assistant import discovery_topic
+from pidetect.settings.mqtt import MqttSettings
 from tests.support.broker import Listener, Mosquitto, wait_until
 from tests.support.coordinator import Coordinator, event, foreground, send_events, status
 
@@ -161,6 +163,14 @@ def test_forget_clears_one_camera_and_keeps_its_history(broker, coordinator, cli
         late.publish("last", "word")
         late.wait_for("last")
         assert ["porch2" in each.topic for each in late.heard if each.retained] == [True] * 5
+
+
+def test_forget_does_not_rely_on_the_broker_being_quick(broker, client, monkeypatch):
+    client.publish("pidetect/porch/status", status(), retain=True)
+    monkeypatch.setattr("pidetect.coordinator.forget.QUIET_SECONDS", 0)
+    assert list(forget(MqttSettings(host=broker.host, port=broker.port), "porch")) == [
+        "pidetect/porch/status"
+    ]
 
 
 def test_the_shipped_acl_serves_the_coordinator_and_forget(tmp_path):

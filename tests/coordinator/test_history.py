@@ -141,6 +141,18 @@ def test_a_camera_that_counts_afresh_makes_no_false_hole(stored, first_seen):
     assert stored.holes() == [(3, 3)]
 
 
+def test_an_old_number_under_another_id_is_stored_and_makes_no_false_hole(stored):
+    assert stored.add([*map(event, range(1, 9)), event(3, id="other"), event(9)]) == 10
+    assert stored.holes() == []
+
+
+def test_a_clock_that_is_years_ahead_does_not_bury_newer_events(stored):
+    ahead = [event(seq, "shed", time=4e9 + seq) for seq in (1, 2)]
+    stored.add(ahead, received=NOW - SECONDS_PER_DAY)
+    stored.add([event(1, time=NOW)])
+    assert stored.all() == [event(1, time=NOW), *ahead[::-1]]
+
+
 def test_only_the_newest_holes_are_kept(stored):
     stored.add([event(seq) for seq in range(0, 1000, 2)])
     assert stored.holes() == [(seq, seq) for seq in range(1, 999, 2)][-MAX_HOLES:]

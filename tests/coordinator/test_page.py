@@ -93,7 +93,7 @@ def test_the_timeline_joins_filters_and_pages(page, coordinator, client):
     assert len(download.value.path().read_text().splitlines()) == 2
 
     page.get_by_role("combobox", name="Time").select_option("between")
-    page.get_by_label("Until").fill("2027-01-02T06:40")
+    page.get_by_label("Until").fill("2024-01-02T06:40")
     expect(page.get_by_text("No event matches")).to_be_visible()
 
 
@@ -147,6 +147,17 @@ def test_hostile_text_stays_text_and_fits_a_phone(page, coordinator, client):
     expect(page.locator(".episode")).to_have_count(2)
     assert page.locator("main img").count() == 0
     assert page.evaluate("[window.broken, document.documentElement.scrollWidth]") == [None, 340]
+
+
+def test_fields_that_are_null_are_left_blank(page, coordinator, client):
+    announce(client, **dict.fromkeys(["mode", "reason", "fps", "dropped", "frame_ms", "version"]))
+    send_events(client, [event(seq, type="scene_change", episode=None) for seq in (1, 2)])
+    page.goto(coordinator.address)
+    expect(page.locator(".episode")).to_have_count(2)
+    page.get_by_role("button", name="Details").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Online")
+    assert coordinator.get("health")["rejected"] == 0
+    assert "null" not in page.locator("body").inner_text()
 
 
 def test_the_pages_mask_decoder_agrees_with_pycocotools_and_survives_noise(page, coordinator):

@@ -15,7 +15,7 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
-        ("events.sh", "2027-01-02T06:40:01Z\tporch\tstart\tpath"),
+        ("events.sh", "2024-01-02T06:40:01Z\tporch\tstart\tpath"),
         ("plain_paho.py", "porch: 2 keypoints, 400 pixels"),
         ("centres.py", "porch: around 30, 20, covering 13%"),
     ],

@@ -9,8 +9,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from pidetect.coordinator.history import SECONDS_PER_DAY
 from pidetect.coordinator.recognition.gallery import SIGHTINGS_PER_OBJECT, Gallery
-from pidetect.coordinator.recognition.recogniser import DAY_SECONDS, WAITING_VIEWS, Recogniser
+from pidetect.coordinator.recognition.recogniser import WAITING_VIEWS, Recogniser
 from pidetect.coordinator.recognition.store import Sighting
 from pidetect.errors import PidetectError
 from pidetect.mqtt.views import MAX_FEATURES, MIN_FEATURES
@@ -134,7 +135,7 @@ def test_the_recogniser_applies_retention_and_forgets_cameras(tmp_path):
         wait_until(lambda: groups(recogniser) == [["gate", "porch"], ["porch"]])
         recogniser.forget("porch")
         wait_until(lambda: groups(recogniser) == [["gate"]])
-    with closing(Recogniser(tmp_path / "gallery", retention_days=0.2 / DAY_SECONDS)) as recogniser:
+    with closing(Recogniser(tmp_path / "gallery", retention_days=0.2 / SECONDS_PER_DAY)) as recogniser:
         recogniser.offer(seen(2, "yard"))
         wait_until(lambda: not recogniser.objects())
 

@@ -17,7 +17,7 @@ from tests.support.broker import DEADLINE, wait_until
 
 def event(seq=1, camera="porch", **changes):
     fields = {"v": 1, "camera": camera, "id": f"e{seq}", "seq": seq, "type": "start", "frame": 10 * seq}
-    return fields | {"time": 1798872000.125 + seq, "zone": None, "episode": f"p{seq}"} | changes
+    return fields | {"time": 1704177600.125 + seq, "zone": None, "episode": f"p{seq}"} | changes
 
 
 def status(camera="porch", **changes):

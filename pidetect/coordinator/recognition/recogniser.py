@@ -9,12 +9,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from pidetect.coordinator.history import SECONDS_PER_DAY
 from pidetect.coordinator.recognition.gallery import Gallery, LearnedObject
 from pidetect.mqtt.views import View
 
 WAITING_VIEWS = 200
 EXPIRY_SECONDS = 60.0
-DAY_SECONDS = 86_400
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +23,7 @@ class Recogniser:
     def __init__(self, path: Path, retention_days: float) -> None:
         self.dropped = 0
         """How many views came faster than they could be matched."""
-        self._retention = retention_days * DAY_SECONDS
+        self._retention = retention_days * SECONDS_PER_DAY
         self._gallery = Gallery(path)
         self._expire()
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()

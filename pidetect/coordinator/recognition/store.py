@@ -1,7 +1,7 @@
 """The gallery on disk: the views of each object, and when each camera saw it."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -54,10 +54,8 @@ class Store:
     def close(self) -> None:
         self._db.close()
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        with self._db:
-            yield
+    def transaction(self) -> AbstractContextManager[object]:
+        return self._db
 
     def view(self, view_id: int) -> StoredView:
         return next(self._views("id = ?", view_id))

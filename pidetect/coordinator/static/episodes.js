@@ -13,7 +13,7 @@ export function episodesOf(events, cameras) {
   const joined = new Map();
   for (const event of events) {
     const change = event.type === "scene_change";
-    const key = JSON.stringify([event.camera, event.zone, event.episode, change && event.id]);
+    const key = JSON.stringify([event.camera, event.zone, event.episode ?? event.id, change && event.id]);
     const episode = joined.get(key) ?? { camera: event.camera, zone: event.zone, change };
     if (event.type === "end")
       Object.assign(episode, { ended: true, duration: event.duration, ending: event.reason });
