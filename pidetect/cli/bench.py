@@ -1,13 +1,12 @@
 """`pidetect bench`."""
 
-from collections.abc import Iterator
 from typing import get_args
 
 import click
 import msgspec
 
 from pidetect.cli.options import with_sources
-from pidetect.cli.recordings import print_table, progress
+from pidetect.cli.recordings import comma_separated, print_table, progress
 from pidetect.kernels import builds
 from pidetect.lab.bench import DETECTOR_SHARE, Timing, time_mode, time_mog2
 from pidetect.settings.camera import CameraSettings
@@ -15,10 +14,6 @@ from pidetect.settings.detector import Mode
 from pidetect.settings.load import Sources, changed
 
 SIZES = ("320x240", "640x480", "1280x720")
-
-
-def _each(values: tuple[str, ...]) -> Iterator[str]:
-    return (part.strip() for value in values for part in value.split(","))
 
 
 def _camera(source: str, size: str) -> CameraSettings:
@@ -59,8 +54,8 @@ def command(
     is not used, so the daemon may keep running.
     """
     settings = sources.load()
-    detectors = [changed(settings, {"detector.mode": mode}).detector for mode in _each(modes)]
-    cameras = [_camera(source, size) for size in _each(sizes)]
+    detectors = [changed(settings, {"detector.mode": mode}).detector for mode in comma_separated(modes)]
+    cameras = [_camera(source, size) for size in comma_separated(sizes)]
     groups: list[list[Timing]] = []
     with progress("Timing", len(cameras) * (len(detectors) + 1)) as tick:
         for camera in cameras:

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from pidetect.cli.options import with_sources
-from pidetect.cli.recordings import print_table, progress, settings_for_recordings
+from pidetect.cli.recordings import comma_separated, print_table, progress, settings_for_recordings
 from pidetect.lab.dataset import find_videos
 from pidetect.lab.evaluate import Report, Row, evaluate
 from pidetect.lab.scoring import Measures
@@ -46,7 +46,7 @@ def command(
     FOLDER is one of those, or a tree of them.
     """
     settings = settings_for_recordings(sources)
-    names = [name.strip() for mode in modes for name in mode.split(",")] or [settings.detector.mode]
+    names = comma_separated(modes) or [settings.detector.mode]
     detectors = list(dict.fromkeys(changed(settings, {"detector.mode": name}).detector for name in names))
     videos = find_videos(folder, masks)
     with progress("Scoring", sum(video.length for video in videos)) as tick:

@@ -22,6 +22,11 @@ def settings_for_recordings(sources: Sources, source: str | None = None) -> Sett
     return changed(settings, {key: False for key in FLIPS if key not in asked_for})
 
 
+def comma_separated(values: Sequence[str]) -> list[str]:
+    """The values of an option that may be repeated, or hold several with commas between."""
+    return [part.strip() for value in values for part in value.split(",")]
+
+
 @contextmanager
 def progress(label: str, total: int | None) -> Iterator[Callable[[], None]]:
     """A bar on stderr, if that is a terminal, and the function that moves it on by one."""

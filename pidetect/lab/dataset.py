@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from pidetect.camera.folder import natural_images
+from pidetect.camera.folder import FRAME_FOLDERS, natural_images
 from pidetect.lab.labelled import DatasetError, LabelledVideo, match_masks
 
 VIDEO_SUFFIXES = frozenset(
@@ -24,7 +24,6 @@ VIDEO_SUFFIXES = frozenset(
         ".wmv",
     }
 )
-FRAME_FOLDERS = ("input", "frames")
 MASK_FOLDERS = ("groundtruth", "ground_truth", "gt", "masks", "mask", "truth", "private_truth")
 MAX_DEPTH = 4
 """How far below the given folder videos are looked for. CDnet's are at 2."""
@@ -69,10 +68,11 @@ def find_videos(root: Path, masks: Path | None = None) -> list[LabelledVideo]:
 def frames_of(source: str) -> str:
     """A labelled video's folder stands for the frames in it. Any other source stands for itself."""
     path = Path(source).expanduser()
-    frames = (
-        _first_folder(entries(path), FRAME_FOLDERS) if path.is_dir() and not natural_images(path) else None
-    )
-    return str(frames or source)
+    if not path.is_dir() or natural_images(path):
+        return source
+    held = entries(path)
+    files = [each for each in held.values() if is_video(each)]
+    return str(_first_folder(held, FRAME_FOLDERS) or (files[0] if len(files) == 1 else source))
 
 
 def find_clips(folder: Path) -> list[Path]:
@@ -107,7 +107,10 @@ def _search(folder: Path, depth: int) -> Iterator[LabelledVideo]:
             used.append(masks)
             yield _video(path, masks, folder if len(files) == 1 else path)
     if not used and (masks := _first_folder(held, MASK_FOLDERS)) and natural_images(masks):
-        raise DatasetError(f"{masks} needs an input/ folder of frames, or one video file, beside it")
+        raise DatasetError(
+            f"{masks} needs an input/ folder of frames, or one video file, beside it: "
+            "or give eval the video, and this folder as --masks"
+        )
     for path in held.values():
         if depth and path not in used and path.is_dir():
             yield from _search(path, depth - 1)

@@ -1,7 +1,8 @@
 """A recording with masks for some of its frames."""
 
+import logging
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,11 +16,14 @@ from pidetect.camera.frame import Frame
 from pidetect.camera.shape import shaped
 from pidetect.camera.sources import open_recording
 from pidetect.errors import PidetectError
+from pidetect.lab.parallel import one_ahead
 from pidetect.lab.truth import BACKGROUND, OUTSIDE, Truth, read_labels
 from pidetect.settings.camera import CameraSettings
 
 LAST_NUMBER = re.compile(r"(\d+)(?=\D*$)")
 MAX_SPAN_BYTES = 4096
+
+log = logging.getLogger(__name__)
 
 
 class DatasetError(PidetectError, ValueError):
@@ -44,6 +48,9 @@ class LabelledVideo:
 
     def samples(self, camera: CameraSettings) -> Iterator[tuple[Frame, Truth | None]]:
         """Each frame, with its truth if it is scored. Both are resized and flipped as `camera` says."""
+        return one_ahead(self._read(camera))
+
+    def _read(self, camera: CameraSettings) -> Generator[tuple[Frame, Truth | None], None, None]:
         outside: Flags | None = None
         with open_recording(CameraSettings(source=str(self.source), fps=camera.fps)) as recording:
             for frame in recording:
@@ -88,10 +95,21 @@ def match_masks(source: Path, folder: Path, span_file: Path | None) -> dict[int,
             raise DatasetError(f"the mask {_expected(masks, number)} is missing{asker}")
         if frames and number not in frames:
             raise DatasetError(f"the frame {_expected(frames, number)} is missing, but has {masks[number]}")
+    if not span_file and not is_sparse:
+        last_frame = max(frames) if frames else first_frame + _length_of(source) - 1
+        if last_frame > max(masks):  # Labelling may stop early on purpose, but a copy may too.
+            missing = _expected(masks, max(masks) + 1)
+            log.warning("%r is missing, so frames from there to %d are not scored", str(missing), last_frame)
     if not frames:
         return {number - first_frame: masks[number] for number in scored}
     indices = {path: index for index, path in enumerate(natural_images(source))}
     return dict(sorted((indices[frames[number]], masks[number]) for number in scored))
+
+
+def _length_of(video: Path) -> int:
+    """0 if the file does not say."""
+    with open_recording(CameraSettings(source=str(video))) as recording:
+        return recording.length or 0
 
 
 def _numbered(folder: Path) -> dict[int, Path]:

@@ -1,8 +1,9 @@
 """Works through recordings on every core. Threads will do: decoders and kernels release the GIL."""
 
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import CancelledError, ThreadPoolExecutor, as_completed
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, as_completed
+from contextlib import closing, contextmanager
 from threading import Event
 from typing import TypeAlias, TypeVar
 
@@ -31,3 +32,27 @@ def on_all_cores(work: Callable[[Item, Tick], Answer], items: Sequence[Item], ti
             stopping.set()
             pool.shutdown(cancel_futures=True)
     return [future.result() for future in futures]
+
+
+def one_ahead(items: Generator[Item, None, None]) -> Iterator[Item]:
+    """The same items, none of which may be None. Another core makes each while the last one is in use."""
+    with closing(items), ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+@contextmanager
+def one_behind(use: Callable[[Item], None]) -> Iterator[Callable[[Item], None]]:
+    """`use`, on another core. Each call waits for the one before it, and raises that one's error."""
+    with ThreadPoolExecutor(1) as pool:
+        busy: Future[None] = pool.submit(lambda: None)
+
+        def hand_over(item: Item) -> None:
+            nonlocal busy
+            busy.result()
+            busy = pool.submit(use, item)
+
+        yield hand_over
+        busy.result()

@@ -13,7 +13,7 @@ from pidetect.camera.base import Recording
 from pidetect.camera.frame import Frame
 from pidetect.camera.writer import ClipWriter
 from pidetect.errors import CameraError
-from pidetect.lab.parallel import Tick
+from pidetect.lab.parallel import Tick, one_behind
 from pidetect.overlay import draw_overlay
 from pidetect.pipeline import Pipeline
 from pidetect.scene.observation import Observation, SceneEvent
@@ -54,13 +54,14 @@ def replay(
     with ExitStack() as stack:
         if overlay:
             writer = stack.enter_context(ClipWriter(overlay, recording.fps))
+            write = stack.enter_context(one_behind(writer.write))
         if masks:
             masks.mkdir(parents=True, exist_ok=True)
         for frame in recording:
             observation = pipeline.process(frame)
             summary.add(frame, observation)
             if overlay:
-                writer.write(draw_overlay(frame, observation, settings.scene))
+                write(draw_overlay(frame, observation, settings.scene))
             if masks:
                 _save_mask(masks / f"bin{frame.index + 1:06}.png", observation.result.mask)
             yield from observation.events

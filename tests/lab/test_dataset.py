@@ -129,6 +129,20 @@ def test_a_gap_is_named_without_a_temporal_roi_too(video):
         find_videos(video)
 
 
+@pytest.mark.parametrize("as_file", [False, True])
+def test_masks_that_stop_before_the_frames_do_are_named(tmp_path, shots, as_file, caplog):
+    if as_file:
+        save_clip(tmp_path / "clip.avi", shots)
+    else:
+        save_pictures(tmp_path / "input", "%d.png", (shot.bgr for shot in shots))
+    save_pictures(tmp_path / "masks", "%d.png", (shot.truth for shot in shots))
+    assert_reads(tmp_path, shots, range(10))
+    assert not caplog.text
+    (tmp_path / "masks/10.png").unlink()
+    assert_reads(tmp_path, shots, range(9))
+    assert "masks/10.png' is missing" in caplog.text
+
+
 def test_more_masks_than_a_video_has_frames(tmp_path, shots):
     save_clip(tmp_path / "clip.avi", shots[:7])
     save_pictures(tmp_path / "masks", "%d.png", (shot.truth for shot in shots))

@@ -28,6 +28,10 @@ def test_events_are_the_daemons_and_the_same_each_time(pidetect, clip):
     assert output == pidetect("replay", clip, "--json", "--set", LEFT_ZONE, "--set", "name=porch")
 
 
+def test_a_folder_with_one_video_stands_for_it(pidetect, clip):
+    assert pidetect("replay", clip.parent, "--json") == pidetect("replay", clip, "--json")
+
+
 def test_the_summary(pidetect, clip):
     output = pidetect("replay", clip)
     assert "115 of 160x120, 11.5 s at 10 fps" in output
