@@ -1,6 +1,6 @@
 """Keypoint F1 / mask F1 on labelled videos and on altered copies of them, as Markdown tables.
 
-    python benchmarks/accuracy.py auto pbas auto,sensitivity=1.5 --copies plain,relit,yuv420
+    python -m benchmarks.accuracy auto pbas auto,sensitivity=1.5 auto-shake --copies plain,relit,yuv420
 
 The videos are in $PIDETECT_DATA, in CDnet's layout.
 """
@@ -19,6 +19,7 @@ import numpy as np
 
 from pidetect import Detector, Result
 from pidetect.camera.frame import Frame
+from pidetect.kernels import native
 from pidetect.lab.dataset import find_videos
 from pidetect.lab.labelled import LabelledVideo
 from pidetect.lab.parallel import Tick, on_all_cores
@@ -26,6 +27,7 @@ from pidetect.lab.scoring import Score, mean_of
 from pidetect.lab.truth import Truth
 from pidetect.pipeline import detect
 from pidetect.settings.camera import CameraSettings
+from pidetect.settings.detector import DetectorSettings
 
 Sample = tuple[Frame, Truth | None]
 Method = Callable[[], Callable[[Frame], Result]]
@@ -33,6 +35,7 @@ Method = Callable[[], Callable[[Frame], Result]]
 Scores = dict[tuple[str, str, str], Score]
 """By copy, video and method."""
 
+DEFAULTS = DetectorSettings()
 RELIT_VIDEOS = ("highway", "office")
 NOISE_SIGMA = 8
 FRAMES_PER_KEPT_FRAME = 6
@@ -47,6 +50,17 @@ def relit(frame: Frame, truth: Truth | None) -> Sample:
     gain *= 0.7 if frame.index // 250 % 2 else 1
     rows = frame.planes[0].reshape(frame.height, -1) * gain.repeat(3).astype(np.float32)
     return replace(frame, planes=(rows.astype(np.uint8).reshape(frame.planes[0].shape),)), truth
+
+
+def regraded(frame: Frame, truth: Truth | None) -> Sample:
+    """After frame 100, the tone curve and the white balance jump every 70 frames."""
+    if frame.index <= 100:
+        return frame, truth
+    random = np.random.default_rng(frame.index // 70)
+    curves = (
+        255 * np.linspace(0, 1, 256)[:, None, None] ** random.uniform(0.7, 1.4) * random.uniform(0.85, 1.1, 3)
+    )
+    return replace(frame, planes=(cv2.LUT(frame.planes[0], curves.clip(0, 255).astype(np.uint8)),)), truth
 
 
 def yuv420(frame: Frame, truth: Truth | None) -> Sample:
@@ -97,6 +111,7 @@ def skipping(frame: Frame, truth: Truth | None) -> Sample | None:
 COPIES: dict[str, Callable[[Frame, Truth | None], Sample | None]] = {
     "plain": lambda frame, truth: (frame, truth),
     "relit": relit,
+    "regraded": regraded,
     "yuv420": yuv420,
     "grey": grey,
     "flipped": flipped,
@@ -107,8 +122,27 @@ COPIES: dict[str, Callable[[Frame, Truth | None], Sample | None]] = {
 }
 
 
+def auto_without(left_out: str) -> Callable[[Frame], Result]:
+    kernel, clock = None, 0
+
+    def process(frame: Frame) -> Result:
+        nonlocal kernel, clock
+        if kernel is None:
+            kernel = native.Auto(frame.width, frame.height, frame.planes[-1].shape != frame.grey().shape)
+            kernel.steps = {step: step != left_out for step in kernel.steps}
+            assert left_out in kernel.steps, f"the steps are {', '.join(kernel.steps)}"
+        found = kernel.apply(frame.planes, DEFAULTS.threshold, DEFAULTS.sensitivity)
+        before, clock = clock, round(1000 * frame.clock)
+        kernel.learn(clock - before, DEFAULTS.still_seconds)
+        return Result(*found, "auto")
+
+    return process
+
+
 def method_of(spec: str) -> Method:
-    """`mode`, or `mode,setting=value,...`."""
+    """`mode`, `mode,setting=value,...` or `auto-step`, which is `auto` without that step."""
+    if spec.startswith("auto-"):
+        return partial(auto_without, spec.removeprefix("auto-"))
     mode, *pairs = spec.split(",")
     settings = dict(pair.split("=") for pair in pairs)
     for key, text in settings.items():
@@ -159,7 +193,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("methods", nargs="*", default=["auto"], help="mode, or mode,setting=value,...")
+    parser.add_argument(
+        "methods", nargs="*", default=["auto"], help="mode, mode,setting=value,... or auto-step"
+    )
     parser.add_argument("--copies", default="plain,relit", help=f"all, or some of {','.join(COPIES)}")
     parser.add_argument("--videos", help="names, with commas between; all unless given")
     parser.add_argument("--data", type=Path, default=os.environ.get("PIDETECT_DATA"))

@@ -19,7 +19,6 @@ include "view.pxi"
 
 cdef enum:
     WARM_UP_MILLISECONDS = 1000
-    LESSON_MILLISECONDS = 95  # just under three frames at 30 fps
     LESSONS_PER_STRANGE = 8
     GROWN_UP_MILLISECONDS = 60000
     STEADY_PERCENT = 75  # of the keypoints in place, which proves that the camera has not moved
@@ -65,7 +64,7 @@ cdef class Auto:
     cdef bint has_begun
     cdef readonly bint is_warm
     cdef Pace pace
-    cdef int32_t since_tick
+    cdef int32_t since_lesson
     cdef uint32_t lessons
 
     def __cinit__(self, Py_ssize_t width, Py_ssize_t height, bint colour):
@@ -111,7 +110,7 @@ cdef class Auto:
     def learn(self, uint16_t milliseconds, double still_seconds):
         """Learns from the last frame, which came so long after the one before."""
         with nogil:
-            self.advance(milliseconds, <uint32_t>(1000 * still_seconds / TICK_MILLISECONDS))
+            self.advance(milliseconds, <uint32_t>(1000 * still_seconds / LESSON_MILLISECONDS))
 
     def signs(self):
         """The fields of `Signs`, for the last frame."""
@@ -213,42 +212,42 @@ cdef class Auto:
             if foreground[i] and self.blurred[self.trust.spots[i].cell] < SURE_COVER:
                 foreground[i] = self.trust.is_new(i)
 
-    cdef void advance(self, int32_t milliseconds, uint32_t still_ticks) noexcept nogil:
-        if self.steps.lfbbm:
-            self.trust.learn(self.foreground if self.is_warm else self.unseen)
+    cdef void advance(self, int32_t milliseconds, uint32_t still_lessons) noexcept nogil:
         self.pace.age = min(self.pace.age + milliseconds, <int32_t>GROWN_UP_MILLISECONDS)
         if not self.is_warm:
             self.warm_up()
             return
-        self.since_tick += milliseconds
-        if self.since_tick >= TICK_MILLISECONDS:
-            self.absorb_lingerers(self.since_tick // TICK_MILLISECONDS, still_ticks)
-            self.since_tick %= TICK_MILLISECONDS
-        self.pace.elapsed += milliseconds
-        if self.pace.elapsed >= LESSON_MILLISECONDS:
+        self.since_lesson += milliseconds
+        cdef uint32_t due = self.since_lesson // LESSON_MILLISECONDS
+        if due:
+            self.since_lesson %= LESSON_MILLISECONDS
+            self.pace.elapsed = due * LESSON_MILLISECONDS
+            self.absorb_lingerers(due, still_lessons)
             self.take_lesson()
-            self.pace.elapsed = 0
 
     cdef void warm_up(self) noexcept nogil:
-        cdef int due = min(SMALL_SAMPLES * self.pace.age // WARM_UP_MILLISECONDS, <int>SMALL_SAMPLES)
-        self.is_warm = due == SMALL_SAMPLES
+        cdef int percent = min(100 * self.pace.age // WARM_UP_MILLISECONDS, 100)
+        self.is_warm = percent == 100
+        if self.steps.lfbbm:
+            self.trust.learn(self.unseen)
         if self.steps.pbas:
-            self.pbas.collect(self.backdrop.surprise, self.unseen, due)
-            if self.is_warm:
-                self.pbas.settle(self.backdrop)
-        if self.steps.lfbbm and self.is_warm:
-            self.trust.review(self.unseen, Pace(self.pace.age, 0))
+            self.pbas.collect(self.backdrop.surprise, self.unseen, percent)
+        if self.is_warm:
+            self.pbas.settle(self.backdrop)
+            self.trust.review(self.unseen, Pace(self.pace.age if self.steps.lfbbm else 0, 0))
+            memset(self.foreground, 0, self.cells.size)  # what was found so far proves nothing
 
-    cdef void absorb_lingerers(self, uint32_t ticks, uint32_t still_ticks) noexcept nogil:
-        self.lingering.tick(self.foreground, self.backdrop.surprise.layers[0], self.thresholds.luma)
+    cdef void absorb_lingerers(self, uint32_t due, uint32_t still_lessons) noexcept nogil:
+        self.lingering.review(self.foreground, self.backdrop.surprise.layers[0], self.thresholds.luma)
         if self.steps.ghosts:
             self.lingering.absorb_ghosts(self.foreground, self.seen, self.backdrop)
-        self.lingering.absorb_overdue(self.foreground, self.seen, self.backdrop, ticks, still_ticks)
+        self.lingering.absorb_overdue(self.foreground, self.seen, self.backdrop, due, still_lessons)
 
     cdef void take_lesson(self) noexcept nogil:
         self.light.misfit.learn(self.busy, self.pace)
         if self.steps.lfbbm:
             self.trust.review(self.busy, self.pace)
+            self.trust.learn(self.foreground)
         # What a shift of the background cannot explain may be an object that was missed. Learned at full
         # speed, it would hide the next one too, and a busy lane would end up as restless as a tree.
         self.lessons += 1

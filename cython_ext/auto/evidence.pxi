@@ -9,8 +9,8 @@ cdef enum:
     RELIGHT_DOUBT_SHIFT = 4  # this part of a correction for light may be wrong
     WASHED_OUT = 230  # above this level, colours clip
     SLACK_PER_NOISE = 2
-    FULL_CONTRAST = 18
-    LEAST_CONTRAST = 8
+    FULL_CONTRAST = 24
+    LEAST_CONTRAST = 6
     USUAL_CAUTION = 16
 
     FAINT_EVIDENCE = 48

@@ -194,7 +194,7 @@ cdef class Light:
             for i in range(count):
                 self.verdicts[self.queue[i]] = BELIEVED
         for patch in range(self.cells.patches):
-            if self.verdicts[patch] < (FITS if trust.is_restless[patch] else BELIEVED):
+            if self.verdicts[patch] < <int>(FITS if trust.is_restless[patch] else BELIEVED):
                 self.measured.gain[patch] = self.lighting.gain[patch]
                 self.measured.u_cast[patch] = self.lighting.u_cast[patch]
                 self.measured.v_cast[patch] = self.lighting.v_cast[patch]

@@ -1,11 +1,10 @@
 # Foreground that stays: ghosts, objects whose time is up, and things that have begun to move for good.
 
 cdef enum:
-    TICK_MILLISECONDS = 200
-    GHOST_TICKS = 2  # of stillness, before a blob is tested
+    GHOST_LESSONS = 2  # of stillness, before a blob is tested
     GHOST_EDGE_PERCENT = 70
     FEWEST_EDGES = 6
-    CHURN_TICKS = 20  # of change, after which foreground is learned like water
+    CHURN_LESSONS = 20  # of change, after which foreground is learned like water
 
 
 cdef struct Outline:
@@ -25,10 +24,10 @@ cdef class Lingering:
     cdef Cells cells
     cdef Runs runs
     cdef Outline* outlines
-    cdef uint8_t* earlier  # the luma's surprise at the last tick
-    cdef uint8_t* calm  # ticks as foreground without a change
-    cdef uint8_t* churn  # ticks as foreground with a change, less the others
-    cdef uint32_t* held  # ticks as foreground
+    cdef uint8_t* earlier  # the luma's surprise at the last lesson
+    cdef uint8_t* calm  # lessons as foreground without a change
+    cdef uint8_t* churn  # lessons as foreground with a change, less the others
+    cdef uint32_t* held  # lessons as foreground
     cdef uint8_t* still
 
     def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height):
@@ -40,7 +39,7 @@ cdef class Lingering:
         self.churn, self.still = new_layer(memory, cells), new_layer(memory, cells)
         self.held = <uint32_t*>memory.zeroed(cells.size * sizeof(uint32_t))
 
-    cdef void tick(
+    cdef void review(
         self, const uint8_t* foreground, const uint8_t* surprise, const uint8_t* threshold
     ) noexcept nogil:
         cdef Py_ssize_t i, at
@@ -55,13 +54,13 @@ cdef class Lingering:
             v_store(self.earlier + at, now)
             v_store(self.calm + at, calm)
             v_store(self.churn + at, churn)
-            v_store(self.still + at, v_at_least(calm, v_all(GHOST_TICKS)))
+            v_store(self.still + at, v_at_least(calm, v_all(GHOST_LESSONS)))
 
     cdef void release_churning(self, uint8_t* busy) noexcept nogil:
         cdef Py_ssize_t i, at
         for i in range(self.cells.vectors):
             at = i * LANES
-            store_where(busy + at, v_at_least(v_load(self.churn + at), v_all(CHURN_TICKS)), v_all(0))
+            store_where(busy + at, v_at_least(v_load(self.churn + at), v_all(CHURN_LESSONS)), v_all(0))
 
     cdef void absorb_overdue(
         self, const uint8_t* foreground, Colours seen, Backdrop backdrop, uint32_t added, uint32_t allowed

@@ -1,6 +1,7 @@
 # Learning by the clock, so that it is the same at any frame rate.
 
 cdef enum:
+    LESSON_MILLISECONDS = 200  # the model learns from one frame in this time
     RATE_BITS = 12
     WHOLE_RATE = 1 << RATE_BITS
 

@@ -79,19 +79,14 @@ cdef void drop_outliers(Cells cells, const int32_t* values, int32_t* result) noe
         result[i] = middle_of(level[i - across], level[i], level[i + across])
 
 
-cdef inline uint16_t between(uint16_t first, uint16_t second, uint16_t step) noexcept nogil:
-    """The value at the middle of one of the PATCH cells between two patches' centres."""
-    cdef uint16_t weight = 2 * step + 1
-    return <uint16_t>(first * (2 * PATCH - weight) + second * weight + PATCH) // (2 * PATCH)
-
-
 cdef inline void interpolate_row(const int32_t* values, Py_ssize_t count, uint16_t* row) noexcept nogil:
     cdef Py_ssize_t patch
     cdef uint16_t x, left, right
     for patch in range(count + 1):
         left, right = values[max(patch - 1, 0)], values[min(patch, count - 1)]
         for x in range(PATCH):
-            row[patch * PATCH + x] = between(left, right, x)
+            row[x] = <uint16_t>(left * (2 * PATCH - 1 - 2 * x) + right * (2 * x + 1) + PATCH) >> 4
+        row += PATCH
 
 
 cdef void interpolate(Cells cells, const int32_t* values, uint16_t* layer) noexcept nogil:
@@ -99,13 +94,15 @@ cdef void interpolate(Cells cells, const int32_t* values, uint16_t* layer) noexc
     cdef uint16_t[2][LONGEST_ROW] rows
     cdef uint16_t* upper = rows[0]
     cdef uint16_t* lower = rows[1]
-    cdef Py_ssize_t row, x
-    cdef uint16_t y
+    cdef Py_ssize_t row, y, i
+    cdef wide total
     interpolate_row(values, cells.across, lower)
     for row in range(cells.down + 1):
         upper, lower = lower, upper
         interpolate_row(values + min(row, cells.down - 1) * cells.across, cells.across, lower)
         for y in range(PATCH):
-            for x in range(cells.stride):
-                layer[x] = between(upper[x], lower[x], y)
+            for i in range((cells.stride + LANES - 1) // LANES):  # the next row mends any excess
+                total = w_times(w_load(upper + i * LANES), 2 * PATCH - 1 - 2 * y)
+                total = w_add(total, w_times(w_load(lower + i * LANES), 2 * y + 1))
+                w_store(layer + i * LANES, w_shift_right(w_add(total, w_all(PATCH)), 4))
             layer += cells.stride

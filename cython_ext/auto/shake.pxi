@@ -4,6 +4,7 @@ cdef enum:
     SHAKE_REACH = 10  # in cells
     MISMATCH_CAP = 10  # so that objects, which match nowhere, have little say
     SHAKE_GAIN = 8  # the percentage by which an offset must match better than none
+    SHARP_DIP_PERCENT = 85  # of the mismatch a cell away; below this there is no need to search
     COARSE_ROWS = 6  # the steps between the rows that are compared
     FINE_ROWS = 2
 
@@ -52,20 +53,33 @@ cdef inline int32_t tip_of_v(int32_t before, int32_t least, int32_t after, Py_ss
     return pixels if before > after else -pixels
 
 
+cdef struct Dip:
+    int32_t least, left, right, up, down  # the mismatch at an offset, and a cell away from it
+
+
+cdef Dip dip_at(Cells cells, const uint8_t* seen, const uint8_t* known, Point at) noexcept nogil:
+    return Dip(
+        mismatch(cells, seen, known, at, FINE_ROWS),
+        mismatch(cells, seen, known, Point(at.x - 1, at.y), FINE_ROWS),
+        mismatch(cells, seen, known, Point(at.x + 1, at.y), FINE_ROWS),
+        mismatch(cells, seen, known, Point(at.x, at.y - 1), FINE_ROWS),
+        mismatch(cells, seen, known, Point(at.x, at.y + 1), FINE_ROWS),
+    )
+
+
 cdef Point measure_shake(Cells cells, const uint8_t* seen, const uint8_t* known) noexcept nogil:
     """In pixels, how far the detail that is `seen` lies from where it is `known`."""
-    cdef Point none = Point(0, 0)
-    cdef Point best = best_offset(cells, seen, known, none, SHAKE_REACH // 2, 2, COARSE_ROWS)
-    best = best_offset(cells, seen, known, best, 1, 1, FINE_ROWS)
-    cdef int32_t least = mismatch(cells, seen, known, best, FINE_ROWS)
-    cdef int32_t left = mismatch(cells, seen, known, Point(best.x - 1, best.y), FINE_ROWS)
-    cdef int32_t right = mismatch(cells, seen, known, Point(best.x + 1, best.y), FINE_ROWS)
-    cdef int32_t up = mismatch(cells, seen, known, Point(best.x, best.y - 1), FINE_ROWS)
-    cdef int32_t down = mismatch(cells, seen, known, Point(best.x, best.y + 1), FINE_ROWS)
-    cdef int32_t at_tip = least - max(abs(left - right), abs(up - down)) // 2
-    if 100 * at_tip >= (100 - SHAKE_GAIN) * mismatch(cells, seen, known, none, FINE_ROWS):
-        return none
+    cdef Point best = Point(0, 0)
+    cdef Dip dip = dip_at(cells, seen, known, best)
+    cdef int32_t unmoved = dip.least
+    if 100 * unmoved > SHARP_DIP_PERCENT * min(dip.left, dip.right, dip.up, dip.down):
+        best = best_offset(cells, seen, known, best, SHAKE_REACH // 2, 2, COARSE_ROWS)
+        best = best_offset(cells, seen, known, best, 1, 1, FINE_ROWS)
+        dip = dip_at(cells, seen, known, best)
+    cdef int32_t at_tip = dip.least - max(abs(dip.left - dip.right), abs(dip.up - dip.down)) // 2
+    if 100 * at_tip >= (100 - SHAKE_GAIN) * unmoved:
+        return Point(0, 0)
     return Point(
-        best.x * (1 << cells.shift) + tip_of_v(left, least, right, cells.shift),
-        best.y * (1 << cells.shift) + tip_of_v(up, least, down, cells.shift),
+        best.x * (1 << cells.shift) + tip_of_v(dip.left, dip.least, dip.right, cells.shift),
+        best.y * (1 << cells.shift) + tip_of_v(dip.up, dip.least, dip.down, cells.shift),
     )

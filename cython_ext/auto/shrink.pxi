@@ -26,18 +26,24 @@ cdef inline void merge_rows(
         v_store(merged + i, mean_of_rows(rows, i, length))
 
 
+cdef inline vec mean_of_pairs(const uint8_t* row) noexcept nogil:
+    cdef pair halves = v_unzip(v_load(row), v_load(row + LANES))
+    return v_average(halves.first, halves.second)
+
+
 cdef inline void merge_columns(
     uint8_t* row, Py_ssize_t shift, Py_ssize_t count, uint8_t* merged
 ) noexcept nogil:
     """The means of `count` groups of 1 << shift bytes. It spoils the row."""
     cdef Py_ssize_t i
-    cdef pair halves
-    while shift:
+    cdef vec means
+    while shift > 1:
         shift -= 1
         for i in range(((count << shift) + LANES - 1) // LANES):
-            halves = v_unzip(v_load(row + 2 * i * LANES), v_load(row + (2 * i + 1) * LANES))
-            v_store(row + i * LANES, v_average(halves.first, halves.second))
-    memcpy(merged, row, count)
+            v_store(row + i * LANES, mean_of_pairs(row + 2 * i * LANES))
+    for i in range((count + LANES - 1) // LANES):
+        means = mean_of_pairs(row + 2 * i * LANES) if shift else v_load(row + i * LANES)
+        store_some(merged + i * LANES, means, count - i * LANES)
 
 
 cdef inline void pick_blue_and_red(

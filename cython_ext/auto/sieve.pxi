@@ -13,7 +13,9 @@ cdef enum:
     KNOWN_NOVEL_PERCENT = 35  # of that, for a blob that was already foreground
 
     STREAK_WIDTH = 50  # in tenths of a cell
-    STREAK_OVERLAP_PERCENT = 40
+    # What a thin blob must have in common with the last frame's. Rain soon makes its patches restless.
+    CALM_OVERLAP_PERCENT = 25
+    RESTLESS_OVERLAP_PERCENT = 60
 
 
 cdef struct Tally:
@@ -77,7 +79,8 @@ cdef bint is_object(int32_t area, Tally tally) noexcept nogil:
     if 2 * tally.known > area:
         needed = needed * KNOWN_NOVEL_PERCENT // 100
     cdef bint is_thin = 10 * area < STREAK_WIDTH * tally.runs
-    cdef bint is_streak = is_thin and 100 * tally.repeated < STREAK_OVERLAP_PERCENT * area
+    cdef int overlap = RESTLESS_OVERLAP_PERCENT if 2 * tally.restless > area else CALM_OVERLAP_PERCENT
+    cdef bint is_streak = is_thin and 100 * tally.repeated < overlap * area
     return area >= SMALLEST_BLOB and 100 * tally.novel >= needed and not is_streak
 
 

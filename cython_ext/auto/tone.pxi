@@ -3,7 +3,7 @@
 cdef enum:
     TONE_STEP = 32  # levels between the knots
     TONE_KNOTS = 256 // TONE_STEP + 1
-    TONE_SAMPLE_STEP = 13  # cells; prime, so that the samples do not line up in columns
+    TONE_SAMPLE_STEP = 17  # cells; prime, so that the samples do not line up in columns
     TONE_FEWEST_SAMPLES = 12
     TONE_DEAD_BAND = 2  # levels
     TONE_LEAK = 16  # the curve straightens by this part, so that it keeps nothing that a gain can do

@@ -6,8 +6,8 @@
 cdef enum:
     EVENT_BLOCK = 6
     EVENT_SLOTS = 4
-    EVENT_MIN_COUNT = 10  # the paper's T, which is reached by degrees so that a new model is soon of use
-    EVENT_MAX_AGE = 200
+    EVENT_MIN_COUNT = 4  # the paper's T, which is reached by degrees so that a new model is soon of use
+    EVENT_MAX_AGE = 35  # lessons
     TRUST_MILLISECONDS = 4000
     RESTLESS_PERCENT = 25  # of the keypoints around a patch, those that are strays
     CALM_PERCENT = 17
@@ -55,8 +55,9 @@ cdef class Trust:
         self.votes = new_patch_values(memory, self.cells)
         self.usual_count = new_patch_values(memory, self.cells)
         self.usual_strays = new_patch_values(memory, self.cells)
-        self.is_restless = new_patch_values(memory, self.cells)
+        self.is_restless = new_patch_values(memory, self.cells, True)  # trust has to be earned
         self.restless = new_layer(memory, self.cells)
+        fill_box(self.cells, self.restless, Box(0, 0, self.cells.width, self.cells.height), 255)
 
     cdef Py_ssize_t locate(self, Points keypoints, Point offset) noexcept nogil:
         """Makes these the keypoints in hand, and returns how many are in place."""

@@ -9,11 +9,15 @@ from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings
 
 LONGEST_STEP_SECONDS = 10.0
+START_UP_SECONDS = 2.0
+RESTLESS_PERCENT = 20
+"""A view with this much of leaves or water takes that long to learn, which is more than the warm-up."""
 
 
 class Auto:
     def __init__(self, width: int, height: int, colour: bool) -> None:
         self._format = (width, height, colour)
+        self._seconds = 0.0
         self._start_afresh()
 
     def _start_afresh(self) -> None:
@@ -25,6 +29,7 @@ class Auto:
 
     def process(self, planes: Planes, elapsed: float, learning: bool, settings: DetectorSettings) -> Result:
         elapsed = min(elapsed, LONGEST_STEP_SECONDS)
+        self._seconds += elapsed
         keypoints, foreground, mask = self._kernel.apply(planes, settings.threshold, settings.sensitivity)
         leader, settled = LEARNING, False
         if self._kernel.is_warm:
@@ -35,7 +40,9 @@ class Auto:
                 self._start_afresh()
                 foreground[:], mask[:] = False, 0
                 return Result(keypoints, foreground, mask, *LEARNING, settled=False, scene_change=is_news)
-            leader, settled = self._lead.follow(signs, elapsed), not self._watch.in_doubt
+            leader = self._lead.follow(signs, elapsed)
+            is_early = self._seconds < START_UP_SECONDS and signs.restless >= RESTLESS_PERCENT
+            settled = not (is_early or self._watch.in_doubt)
             self._has_settled |= settled
         if learning and not self._watch.in_doubt:
             milliseconds, self._spare_milliseconds = divmod(1000 * elapsed + self._spare_milliseconds, 1)

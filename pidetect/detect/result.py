@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pidetect.arrays import Flags, Mask, Points
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Result:
     """The arrays belong to the caller and stay valid after later frames."""
 
