@@ -30,7 +30,8 @@ TICK_SECONDS = 0.5
 STUCK_SECONDS = 25
 """Longer than opening any camera takes, and shorter than the unit's watchdog."""
 FRAMES_STOP_SECONDS = 0.8
-DELIVERY_SECONDS = 1.5
+ONLOOKERS_STOP_SECONDS = 1.5
+DELIVERY_SECONDS = 1.0
 FAREWELL_SECONDS = 0.4
 LINGER_SECONDS = 4
 """At a recording's end nobody is waiting, so delivery goes on until it has not moved for this long."""
@@ -153,7 +154,7 @@ class Daemon:
 
     def _shut_down(self) -> None:
         """However the broker and the camera behave, a stop takes about two seconds at most."""
-        deadline = time.monotonic() + DELIVERY_SECONDS
+        closed_by = time.monotonic() + ONLOOKERS_STOP_SECONDS
         linger = self._frames.ended and not self._frames.error
         if not self.successor:
             self._service.stopping()
@@ -161,8 +162,8 @@ class Daemon:
         self._frames.stop(FRAMES_STOP_SECONDS)
         self._inbox.run()
         self._uplink.end_motion()
-        with self._onlookers.closing(deadline):
-            self._deliver(deadline, linger=linger)
+        with self._onlookers.closing(closed_by):
+            self._deliver(time.monotonic() + DELIVERY_SECONDS, linger=linger)
         self._uplink.close(time.monotonic() + FAREWELL_SECONDS)
 
     def _deliver(self, deadline: float, *, linger: bool) -> None:

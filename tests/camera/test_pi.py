@@ -16,6 +16,7 @@ from pidetect.camera.base import CameraStalledError
 from pidetect.camera.sources import open_camera
 from pidetect.errors import CameraError
 from pidetect.settings.camera import CameraSettings
+from tests.support.broker import wait_until
 from tests.support.pi import VERSIONS, fake_pi
 
 PATIENCE = 20
@@ -52,10 +53,8 @@ def number_of(frame):
 
 
 def wait_for_exposures(sensor, count):
-    target, deadline = sensor.exposed + count, time.monotonic() + PATIENCE
-    while sensor.exposed < target:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    target = sensor.exposed + count
+    wait_until(lambda: sensor.exposed >= target, "the sensor's exposures")
 
 
 def read_until_error(camera, timeout):

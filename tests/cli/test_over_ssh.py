@@ -126,7 +126,8 @@ def test_commands_without_config_say_that_the_daemon_has_one(config):
     hint = f"reads {config}: name that file with --config"
     with running("--config", config):
         assert hint in pidetect("config", "get", "camera.source").stderr
-        assert hint in pidetect("doctor", "--set", f"mqtt.port={free_port()}", exits=1).stdout
+        no_broker = ("--set", "camera.source=mock", "--set", f"mqtt.port={free_port()}")
+        assert hint in pidetect("doctor", *no_broker, exits=1).stdout
         assert pidetect("config", "get", "camera.source", "--config", config).stderr == ""
 
 

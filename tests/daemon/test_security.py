@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import pytest
 
-from tests.support.broker import HOST, Listener, Mosquitto, free_port
+from tests.support.broker import DEADLINE, HOST, Listener, Mosquitto, free_port
 from tests.support.daemon import ROOT, assert_whole_history
 
 STATUS, AVAILABILITY = "pidetect/porch/status", "pidetect/porch/availability"
@@ -66,7 +66,8 @@ def test_a_server_that_is_no_broker_is_reported(start):
         answering = threading.Thread(target=answer, args=(server,), daemon=True)
         answering.start()
         daemon = start(type("Server", (), {"port": server.getsockname()[1]}))
-        answering.join()
+        answering.join(DEADLINE)
+        assert not answering.is_alive()
         assert "the broker at" in problem_of(daemon)
     assert daemon.stop() == 0
 
