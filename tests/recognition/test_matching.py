@@ -10,10 +10,14 @@ from pidetect.detect.align import align, misfit
 from pidetect.detect.describe import KEYPOINT_REACH, LEVELS, describe
 from pidetect.detect.keypoints import fast
 from pidetect.mqtt.views import MAX_FEATURES
-from tests.support.photographs import SQUARE, Mover, features_of, pattern
-from tests.support.stage import OPENCV_DATA
+from tests.support.photographs import SQUARE, Clip, Mover, features_of, pattern, views_of
+from tests.support.stage import OPENCV_DATA, photograph
 
 FRAME = (640, 480)
+
+needs_photographs = pytest.mark.skipif(
+    not OPENCV_DATA.is_dir(), reason="Debian's opencv-doc is not installed"
+)
 
 
 def pose(mover, background=None):
@@ -55,7 +59,7 @@ def test_a_shared_frame_is_not_enough():
     assert not any(align(features_of(border(seed)), features_of(border(seed + 1))) for seed in range(6))
 
 
-@pytest.mark.skipif(not OPENCV_DATA.is_dir(), reason="Debian's opencv-doc is not installed")
+@needs_photographs
 def test_real_pairs_align_with_each_other_only():
     names = ["box.png", "box_in_scene.png", "graf1.png", "graf3.png"]
     features = {name: features_of(cv2.imread(str(OPENCV_DATA / name))) for name in names}
@@ -63,12 +67,22 @@ def test_real_pairs_align_with_each_other_only():
     assert found == [("box.png", "box_in_scene.png"), ("graf1.png", "graf3.png")]
 
 
-@pytest.mark.parametrize("size", [0.12, 0.14, 0.16, 0.18, 0.2, 0.22])
-def test_whether_two_views_align_does_not_depend_on_their_order(size):
-    for seed in range(4):
-        grey, region = pose(Mover(pattern(seed), size, degrees=50, tilt=0.5))
-        one, other = features_of(pattern(seed)), describe(grey, region, fast(grey, 20))
-        assert bool(align(one, other)) == bool(align(other, one))
+@needs_photographs
+def test_a_real_pair_that_passes_two_cameras_is_linked_whichever_comes_first(gallery):
+    linked = 0
+    for place in ("building", "street", "lawn"):
+        background = cv2.resize(photograph(place), FRAME, interpolation=cv2.INTER_AREA)
+        movers = [
+            Mover(cv2.imread(str(OPENCV_DATA / name)), 0.55) for name in ("box.png", "box_in_scene.png")
+        ]
+        views = [views_of(Clip(background, [mover]))[0] for mover in movers]
+        outcomes = set()
+        for order in (views, views[::-1]):
+            outcomes.add(len({gallery.add(view, 0) for view in order}) == 1)
+            gallery.forget("camera")
+        assert len(outcomes) == 1
+        linked += outcomes.pop()
+    assert linked >= 2
 
 
 def test_the_background_has_no_effect_on_descriptors():

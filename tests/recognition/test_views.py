@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 import pytest
 
-from pidetect.node.describer import WAITING_SAMPLES, Describer, Sampler
-from pidetect.node.describer_album import MAX_VIEWS
-from pidetect.node.describer_views import ViewChooser
+from pidetect.node.describer.album import MAX_VIEWS
+from pidetect.node.describer.views import ViewChooser
+from pidetect.node.describer.worker import WAITING_SAMPLES, Describer, Sampler
 from pidetect.pipeline import Pipeline
 from pidetect.scene.observation import SceneObject
 from pidetect.settings.schema import Settings

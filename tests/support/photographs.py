@@ -8,9 +8,9 @@ import numpy as np
 from pidetect.camera.frame import Frame
 from pidetect.detect.describe import describe
 from pidetect.detect.keypoints import fast
-from pidetect.node.describer import Sampler
-from pidetect.node.describer_album import Look
-from pidetect.node.describer_views import ViewChooser
+from pidetect.node.describer.album import Look
+from pidetect.node.describer.views import ViewChooser
+from pidetect.node.describer.worker import Sampler
 from pidetect.pipeline import Pipeline
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import changed

@@ -12,7 +12,7 @@ from pidetect.camera.frame import Frame
 from pidetect.detect.bodies import MIN_MATCHES, Body, Snapshot, find_bodies, within
 from pidetect.detect.describe import describe
 from pidetect.mqtt.views import MIN_FEATURES, View
-from pidetect.node.describer_album import Album, Look
+from pidetect.node.describer.album import Album, Look
 from pidetect.scene.areas import ignored_pixels
 from pidetect.scene.observation import Observation, SceneObject
 from pidetect.settings.scene import Polygon

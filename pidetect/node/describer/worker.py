@@ -10,7 +10,7 @@ from dataclasses import replace
 
 from pidetect.camera.frame import Frame
 from pidetect.mqtt.views import View
-from pidetect.node.describer_views import FORGET_SECONDS, SAMPLE_SECONDS, Sample, ViewChooser
+from pidetect.node.describer.views import FORGET_SECONDS, SAMPLE_SECONDS, Sample, ViewChooser
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
