@@ -1,6 +1,6 @@
 """Keypoint F1 / mask F1 on labelled videos and on altered copies of them, as Markdown tables.
 
-    python -m benchmarks.accuracy auto pbas auto,sensitivity=1.5 auto-shake --copies plain,relit,yuv420
+    python -m benchmarks.accuracy auto pbas auto,sensitivity=1.5 --copies plain,relit,yuv420
 
 The videos are in $PIDETECT_DATA, in CDnet's layout.
 """
@@ -19,7 +19,6 @@ import numpy as np
 
 from pidetect import Detector, Result
 from pidetect.camera.frame import Frame
-from pidetect.kernels import native
 from pidetect.lab.dataset import find_videos
 from pidetect.lab.labelled import LabelledVideo
 from pidetect.lab.parallel import Tick, on_all_cores
@@ -27,7 +26,6 @@ from pidetect.lab.scoring import Score, mean_of
 from pidetect.lab.truth import Truth
 from pidetect.pipeline import detect
 from pidetect.settings.camera import CameraSettings
-from pidetect.settings.detector import DetectorSettings
 
 Sample = tuple[Frame, Truth | None]
 Method = Callable[[], Callable[[Frame], Result]]
@@ -35,7 +33,6 @@ Method = Callable[[], Callable[[Frame], Result]]
 Scores = dict[tuple[str, str, str], Score]
 """By copy, video and method."""
 
-DEFAULTS = DetectorSettings()
 RELIT_VIDEOS = ("highway", "office")
 NOISE_SIGMA = 8
 FRAMES_PER_KEPT_FRAME = 6
@@ -122,27 +119,8 @@ COPIES: dict[str, Callable[[Frame, Truth | None], Sample | None]] = {
 }
 
 
-def auto_without(left_out: str) -> Callable[[Frame], Result]:
-    kernel, clock = None, 0
-
-    def process(frame: Frame) -> Result:
-        nonlocal kernel, clock
-        if kernel is None:
-            kernel = native.Auto(frame.width, frame.height, frame.planes[-1].shape != frame.grey().shape)
-            kernel.steps = {step: step != left_out for step in kernel.steps}
-            assert left_out in kernel.steps, f"the steps are {', '.join(kernel.steps)}"
-        found = kernel.apply(frame.planes, DEFAULTS.threshold, DEFAULTS.sensitivity)
-        before, clock = clock, round(1000 * frame.clock)
-        kernel.learn(clock - before, DEFAULTS.still_seconds)
-        return Result(*found, "auto")
-
-    return process
-
-
 def method_of(spec: str) -> Method:
-    """`mode`, `mode,setting=value,...` or `auto-step`, which is `auto` without that step."""
-    if spec.startswith("auto-"):
-        return partial(auto_without, spec.removeprefix("auto-"))
+    """`mode`, or `mode,setting=value,...`."""
     mode, *pairs = spec.split(",")
     settings = dict(pair.split("=") for pair in pairs)
     for key, text in settings.items():
@@ -174,6 +152,12 @@ def measure(videos: Sequence[LabelledVideo], methods: Mapping[str, Method], copi
     }
 
 
+def mean_f1s(scores: Scores, copy: str, method: str) -> list[float]:
+    """Keypoint F1 and mask F1, as means over the videos."""
+    chosen = [score for key, score in scores.items() if (key[0], key[2]) == (copy, method)]
+    return np.mean([(score.keypoints.f1, score.mask.f1) for score in chosen], axis=0).tolist()
+
+
 def table(scores: Scores, copy: str) -> str:
     """A row for each method, and a column for each video."""
     videos = dict.fromkeys(video for of_copy, video, _ in scores if of_copy == copy)
@@ -193,9 +177,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument(
-        "methods", nargs="*", default=["auto"], help="mode, mode,setting=value,... or auto-step"
-    )
+    parser.add_argument("methods", nargs="*", default=["auto"], help="mode, or mode,setting=value,...")
     parser.add_argument("--copies", default="plain,relit", help=f"all, or some of {','.join(COPIES)}")
     parser.add_argument("--videos", help="names, with commas between; all unless given")
     parser.add_argument("--data", type=Path, default=os.environ.get("PIDETECT_DATA"))

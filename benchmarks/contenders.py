@@ -1,7 +1,9 @@
 """The clips that the detector's benchmarks share, and the contenders, which take one frame at a time."""
 
+import os
 from collections.abc import Callable
 from itertools import islice
+from typing import TextIO
 
 import cv2
 import numpy as np
@@ -17,6 +19,13 @@ VTEST = "/usr/share/doc/opencv-doc/examples/data/vtest.avi"
 THRESHOLD = 20
 
 cv2.setNumThreads(0)
+
+
+def quiet_stdout() -> TextIO:
+    """Silences standard output, where pybgs announces each of its objects, and returns the way to it."""
+    out = os.fdopen(os.dup(1), "w", buffering=1)
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
+    return out
 
 
 def as_grey(frame: Image) -> Image:

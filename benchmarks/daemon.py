@@ -3,7 +3,7 @@
     python -m benchmarks.daemon
 
 The daemon's camera plays decoded frames from memory, and every thread's CPU time counts. The peer, CNT
-and FAST alone, runs in the venv that benchmarks/detector.sh makes. They take turns; the best round counts.
+and FAST alone, runs in the venv that benchmarks/with_peers.sh makes. They take turns; the best round counts.
 """
 
 import os
@@ -86,7 +86,7 @@ def size_row(name, messages):
 
 def main():
     if not PEER_PYTHON.exists():
-        sys.exit("run benchmarks/detector.sh first: it installs the peers")
+        sys.exit("run `benchmarks/with_peers.sh detector` first: it installs the peers")
     with tempfile.TemporaryDirectory() as folder, Mosquitto(folder) as broker:
         vtest = []
         heading = "vtest, 640x480", "frames published", "daemon's ms", "CNT and FAST's ms", "times as fast"

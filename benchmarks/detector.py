@@ -1,6 +1,6 @@
 """Times the detector beside its peers, through the Python API, and prints Markdown tables.
 
-Run it through detector.sh, which installs the peers. Contenders take turns, each with a new model and a
+Run it through with_peers.sh, which installs the peers. Contenders take turns, each with a new model and a
 warm-up, and the best round counts. Times are one thread's CPU time, except in the table of threads.
 """
 
@@ -15,7 +15,17 @@ import cv2
 import pybgs
 
 import pidetect
-from benchmarks.contenders import VTEST, Contender, clip, cnt_and_fast, noise, opencv_fast, our_fast, ours
+from benchmarks.contenders import (
+    VTEST,
+    Contender,
+    clip,
+    cnt_and_fast,
+    noise,
+    opencv_fast,
+    our_fast,
+    ours,
+    quiet_stdout,
+)
 from pidetect.arrays import Image
 from pidetect.kernels import builds
 
@@ -134,8 +144,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=f"any of {', '.join(TABLES)}; default all")
     tables = [TABLES[name] for name in parser.parse_args().tables or TABLES]
-    with os.fdopen(os.dup(1), "w", buffering=1) as out:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # pybgs announces each of its objects
+    with quiet_stdout() as out:
         print(f"Kernels: {builds.chosen()}. OpenCV: {cv2.__version__}.", file=out)
         for table in tables:
             rows = table()

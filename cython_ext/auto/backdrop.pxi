@@ -2,6 +2,7 @@
 
 cdef enum:
     FINE_BITS = 7  # below a level, in running means
+    WORTH_REMEMBERING = 8  # levels
     BACKDROP_MILLISECONDS = 8000
 
 
@@ -43,6 +44,7 @@ cdef class Backdrop:
     cdef Colours base  # the means, rounded
     cdef Colours lit  # what is expected in this frame
     cdef Colours surprise  # what is seen less what is expected, from NEUTRAL
+    cdef uint8_t* former  # the luma that the last ghost or still object replaced, or 0
     cdef Tone tone
     cdef uint16_t* gain
     cdef uint16_t* cast
@@ -57,7 +59,7 @@ cdef class Backdrop:
         self.base, self.lit = new_colours(memory, cells), new_colours(memory, cells)
         self.surprise = new_colours(memory, cells)
         self.gain, self.cast = new_wide_layer(memory, cells), new_wide_layer(memory, cells)
-        self.spare = new_layer(memory, cells)
+        self.spare, self.former = new_layer(memory, cells), new_layer(memory, cells)
 
     cdef void start_from(self, Colours seen) noexcept nogil:
         cdef int channel
@@ -127,6 +129,13 @@ cdef class Backdrop:
     cdef void absorb(self, Colours seen, Py_ssize_t at) noexcept nogil:
         """Takes what is seen in a cell for its background."""
         cdef int channel
+        if abs(seen.layers[0][at] - self.lit.layers[0][at]) >= WORTH_REMEMBERING:
+            self.former[at] = max(self.base.layers[0][at], 1)
         for channel in range(self.channels):
             self.shift_cell(at, channel, seen.layers[channel][at] - self.lit.layers[channel][at])
             self.lit.layers[channel][at] = seen.layers[channel][at]
+
+    cdef inline bint has_returned(self, const uint8_t* luma, Py_ssize_t at) noexcept nogil:
+        """Whether a cell looks far more like its former background than like its present one."""
+        cdef int32_t former = self.former[at] * self.gain[at] // UNIT_GAIN
+        return former and 3 * abs(luma[at] - former) < abs(luma[at] - self.lit.layers[0][at])

@@ -3,18 +3,25 @@
 cdef enum:
     GHOST_LESSONS = 2  # of stillness, before a blob is tested
     GHOST_EDGE_PERCENT = 70
+    RETURNED_PERCENT = 80
     FEWEST_EDGES = 6
     CHURN_LESSONS = 20  # of change, after which foreground is learned like water
 
 
 cdef struct Outline:
+    int32_t cells, returned  # those that show their former background again
     int32_t edges  # sides of its cells that face background
     int32_t joins  # sides that face moving foreground
     int32_t seen, expected  # the contrast across the edges
 
 
 cdef inline bint is_ghost(Outline outline) noexcept nogil:
-    """A ghost's outline is an edge in the background but none in the frame. An object's is the reverse."""
+    """A ghost's outline is an edge in the background but none in the frame. An object's is the reverse.
+
+    But where that test once erred, it would err again when the true background came back.
+    """
+    if 100 * outline.returned > RETURNED_PERCENT * outline.cells:
+        return True
     cdef bint is_clear = outline.edges >= FEWEST_EDGES and outline.edges >= outline.joins
     return is_clear and 100 * <int64_t>outline.seen < GHOST_EDGE_PERCENT * <int64_t>outline.expected
 
@@ -99,7 +106,9 @@ cdef class Lingering:
             cross_edge(outline, start, -1, foreground, seen, backdrop)
         if run.stop < self.cells.width:
             cross_edge(outline, stop - 1, 1, foreground, seen, backdrop)
+        outline.cells += stop - start
         for at in range(start, stop):
+            outline.returned += backdrop.has_returned(seen.layers[0], at)
             if run.y > 0 and not self.still[at - down]:
                 cross_edge(outline, at, -down, foreground, seen, backdrop)
             if run.y < self.cells.height - 1 and not self.still[at + down]:

@@ -9,37 +9,28 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from benchmarks import accuracy
+from benchmarks.ablation import auto_without
 from pidetect import Detector
-from pidetect.kernels import native
 from pidetect.lab.dataset import find_videos
 from tests.support.scenes import play
 
 FPS = 15
 
 
-def mean_f1s(scores, copy):
-    chosen = [score for key, score in scores.items() if key[0] == copy]
-    return np.mean([(score.keypoints.f1, score.mask.f1) for score in chosen], axis=0)
-
-
 def test_the_labelled_videos(data):
-    scores = accuracy.measure(
-        find_videos(data), {"auto": accuracy.method_of("auto")}, ["plain", "relit", "yuv420"]
-    )
-    assert (mean_f1s(scores, "plain") >= (0.90, 0.85)).all()
-    assert (mean_f1s(scores, "relit") >= (0.94, 0.88)).all()
-    assert mean_f1s(scores, "yuv420") == pytest.approx(mean_f1s(scores, "plain"), abs=0.01)
+    copies = ["plain", "relit", "yuv420"]
+    scores = accuracy.measure(find_videos(data), {"auto": accuracy.method_of("auto")}, copies)
+    plain, relit, yuv420 = (np.array(accuracy.mean_f1s(scores, copy, "auto")) for copy in copies)
+    assert (plain >= (0.90, 0.85)).all()
+    assert (relit >= (0.94, 0.88)).all()
+    assert yuv420 == pytest.approx(plain, abs=0.01)
 
 
 def false_pixels(scene, without=None):
-    kernel = native.Auto(320, 240, True)
-    kernel.steps = {step: step != without for step in kernel.steps}
-    total = 0
-    for shot in play(scene, fps=FPS):
-        *_, mask = kernel.apply((shot.bgr,), 20, 1.0)
-        kernel.learn(1000 // FPS, 60)
-        total += np.count_nonzero(mask > shot.truth) * (shot.time > 3)
-    return total
+    process = auto_without(without)
+    return sum(
+        np.count_nonzero(process(shot.frame).mask > shot.truth) * (shot.time > 3) for shot in play(scene)
+    )
 
 
 @pytest.mark.parametrize(
@@ -140,3 +131,15 @@ def test_a_fountain_that_starts_is_learned():
         shares.append(detector.process(frame).mask[80:160, 120:200].mean() / 255)
     assert shares[FPS] > 0.8
     assert np.mean(shares[-FPS:]) < 0.1
+
+
+def test_the_true_background_is_welcomed_back():
+    """A lamp that goes out looks like a ghost, and when it lights again it looks like an object."""
+    unlit = np.tile(np.linspace(20, 140, 320).astype(np.uint8), (240, 1))
+    lit = unlit.copy()
+    lit[100:130, 150:180] = 220
+    detector = warmed_up(lit)
+    for frame in unlit, lit:
+        masks = [detector.process(frame).mask for _ in range(2 * FPS)]
+        assert masks[0].any()
+        assert not masks[-1].any()
