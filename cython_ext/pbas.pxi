@@ -15,6 +15,9 @@ cdef enum:
     T_UPPER = 200
     T_DEC_INVERSE = 20  # T_dec is 0.05, and T_inc is 1
     MEDIAN_RADIUS = 4
+    # Only background is ever learned, so water that began as foreground would stay so. Hence each of the
+    # first frames gives every pixel a sample and a minimal distance.
+    FILLING_FRAMES = 20
     NEVER = 255  # a T that no draw reaches
     SAMPLES_PER_LOOK = 5  # between looks at whether a search can stop
     TILES_AHEAD = 4
@@ -31,6 +34,7 @@ cdef struct Draw:
     uint8_t slot  # the sample to replace
     uint8_t neighbour  # 0 to 7
     uint16_t distance_sum  # a pixel whose sum is at most this has a chance of 1 / its mean distance
+    uint8_t filling  # 255 if foreground is updated too
 
 
 cdef inline Draw draw_for(uint64_t key) noexcept nogil:
@@ -41,6 +45,7 @@ cdef inline Draw draw_for(uint64_t key) noexcept nogil:
         <uint32_t><uint16_t>(key >> 32) * SAMPLES >> 16,
         key >> 61,
         min(0x10000U * SAMPLES // second, 0xFFFFU),
+        0,
     )
 
 
@@ -143,7 +148,7 @@ cdef inline void segment_lanes(Tile tile, Py_ssize_t lane, Draw draw, bint learn
     cdef vec background = v_at_least(enough, nearest.second), foreground = v_xor(background, v_all(255))
     v_store(tile.foreground + lane, v_or(v_load(tile.foreground + lane), foreground))
     if updating:
-        chosen = v_and(chosen, background)
+        chosen = v_and(chosen, v_or(background, v_all(draw.filling)))
         replace_sample(tile.samples + draw.slot, tile.now, lane, chosen)
         replace_distance(
             tile.distances + draw.slot * TILE + lane, &controls.distance_sum[lane], chosen, nearest.first
@@ -219,6 +224,8 @@ cdef class Pbas:
         cdef Py_ssize_t line = channel * self.features.height + y, first = line * self.features.across
         cdef Py_ssize_t i, part
         cdef Draw draw = self.draw(line, False)
+        if self.frame < FILLING_FRAMES:
+            draw.period, draw.slot, draw.filling = T_UPPER, self.frame, 255
         cdef uint8_t* spreading = row_of(self.spreading[channel], y)
         cdef Tile tile = Tile(
             self.features.tiles + first, self.samples + first * SAMPLES,

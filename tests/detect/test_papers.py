@@ -1,4 +1,4 @@
-"""The papers' results on CDnet's baseline videos, at each mode's defaults."""
+"""The papers' results on CDnet's videos, at each mode's defaults."""
 
 import pytest
 
@@ -21,3 +21,10 @@ def scores(data):
 def test_the_papers_results_are_reached(scores):
     assert scores["pbas"].mask["f1"] >= 0.90
     assert scores["lfbbm+"].keypoints["f1"] >= 0.85
+
+
+def test_pbas_learns_water_as_in_its_paper(data):
+    videos = find_videos(data / "dynamicBackground", None)
+    modes = [DetectorSettings(mode="pbas")]
+    (report,) = evaluate(videos, modes, CameraSettings(), freeze=False, tick=lambda: None)
+    assert report.overall.mask["f1"] >= 0.68

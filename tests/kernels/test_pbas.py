@@ -28,10 +28,10 @@ def median(foreground):
     return cv2.medianBlur(foreground * np.uint8(255), 9)
 
 
-def knife_edge(shape, frames=70):
+def knife_edge(shape):
     """So noisy that about half the pixels are foreground, where any slip shows through the median."""
     random, scene = np.random.default_rng(1), patches(shape, 7) // 2 + 64
-    for index in range(frames):
+    for index in range(70):
         spread = (4 + index * (0.8 if len(shape) == 2 else 0.3)) * (1 if index % 30 < 25 else 0.2)
         yield (scene + random.normal(index / 2, spread, shape)).clip(0, 255).astype(np.uint8)
 
@@ -93,7 +93,7 @@ def test_yuv_is_seen_as_its_bgr(kernels, shape, half):
         bgr = np.dstack([y + u * 113 / 64, y - u * 22 / 64 - v * 46 / 64, y + v * 90 / 64])
         return np.floor(bgr + 0.5).clip(0, 255).astype(np.uint8)
 
-    clip = [(y, noise(half, 1), noise(half, 2)) for y in knife_edge(shape, 30)]
+    clip = [(y, noise(half, 1), noise(half, 2)) for y in knife_edge(shape)]
     ours, theirs = kernels.Pbas(clip[0]), kernels.Pbas((converted(*clip[0]),))
     masks = [apply(ours, planes) for planes in clip]
     assert np.array_equal(masks, [apply(theirs, (converted(*planes),)) for planes in clip])

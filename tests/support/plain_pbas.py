@@ -6,6 +6,7 @@ import numpy as np
 N, MIN_MATCHES, ALPHA = 35, 2, 10
 R_STEP, R_LOWER, R_SCALE = 0.05, 18, 5
 T_DEC, T_INC, T_LOWER, T_UPPER = 0.05, 1, 2, 200
+FILLING_FRAMES = 20
 NEIGHBOURS = np.array([(dy, dx) for dy in (-1, 0, 1) for dx in (-1, 0, 1) if dy or dx])
 
 
@@ -13,7 +14,7 @@ class PaperPbas:
     """Real numbers throughout, and a draw of its own for every pixel."""
 
     def __init__(self, value):
-        self.random = np.random.default_rng(0)
+        self.frame, self.random = 0, np.random.default_rng(0)
         self.samples = np.array([self.features(value)] * N)
         self.mean_gradient = self.samples[0, 1].mean()
         self.distances = np.zeros((N, *value.shape))
@@ -35,8 +36,12 @@ class PaperPbas:
         distance = ALPHA / self.mean_gradient * differences[:, 1] + differences[:, 0]  # (5)
         foreground = (distance < self.r).sum(0) < MIN_MATCHES  # (2)
 
-        y, x = np.nonzero(~foreground & (self.random.random(value.shape) < 1 / self.t))
-        self.distances[self.replace(now, y, x), y, x] = distance.min(0)[y, x]
+        if self.frame < FILLING_FRAMES:
+            self.samples[self.frame], self.distances[self.frame] = now, distance.min(0)
+        else:
+            y, x = np.nonzero(~foreground & (self.random.random(value.shape) < 1 / self.t))
+            self.distances[self.replace(now, y, x), y, x] = distance.min(0)[y, x]
+        self.frame += 1
         givers = np.argwhere(~foreground & (self.random.random(value.shape) < 1 / self.t))
         self.replace(
             now, *(givers + self.random.choice(NEIGHBOURS, len(givers))).clip(0, np.array(value.shape) - 1).T
@@ -112,8 +117,11 @@ class RoundedPbas:
 
     def learn(self, now, least, foreground):
         period, slot, _, step_limit = draws(self.frame, self.lines, 0)
-        y, x = np.nonzero(~foreground & (self.t <= period))
-        self.samples[slot[y], :, y, x], self.distances[slot[y], y, x] = now[:, y, x].T, least[y, x]
+        if self.frame < FILLING_FRAMES:
+            self.samples[self.frame], self.distances[self.frame] = now, least
+        else:
+            y, x = np.nonzero(~foreground & (self.t <= period))
+            self.samples[slot[y], :, y, x], self.distances[slot[y], y, x] = now[:, y, x].T, least[y, x]
         total, step = self.distances.sum(0), self.r * 1638 >> 15
         self.r = (self.r + np.where(self.r * N // (64 * R_SCALE) > total, -step, step)).clip(
             R_LOWER * 64, 255 * 64
