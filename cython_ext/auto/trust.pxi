@@ -68,7 +68,7 @@ cdef class Trust:
         cdef int32_t* votes = self.votes
         cdef const uint32_t* confirmed = self.model.confirmed
         cdef uint32_t expired = self.model.expired()
-        cdef Py_ssize_t i, x, y, patch, count = 0, stride = self.model.stride
+        cdef Py_ssize_t i, x, y, count = 0, stride = self.model.stride
         cdef Py_ssize_t right = min(cells.width << cells.shift, self.model.width) - 1
         cdef Py_ssize_t bottom = min(cells.height << cells.shift, self.model.height) - 1
         cdef bint known
@@ -77,11 +77,12 @@ cdef class Trust:
             x = clamp(keypoints.at[i].x - offset.x, 0, right)
             y = clamp(keypoints.at[i].y - offset.y, 0, bottom)
             steadied[i] = Point(x, y)
-            known = confirmed[y * stride + x] > expired
+            prefetch(confirmed + y * stride + x)  # for the next loop, so that the waits for memory overlap
             x, y = x >> cells.shift, y >> cells.shift
-            patch = <size_t>y // PATCH * cells.across + <size_t>x // PATCH
-            spots[i], in_place[i] = Spot(cell_at(cells, x, y), patch), known
-            votes[patch] += 2 * known - 1
+            spots[i] = Spot(cell_at(cells, x, y), <size_t>y // PATCH * cells.across + <size_t>x // PATCH)
+        for i in range(keypoints.count):
+            in_place[i] = known = confirmed[steadied[i].y * stride + steadied[i].x] > expired
+            votes[spots[i].patch] += 2 * known - 1
             count += known
         self.steadied.count = keypoints.count
         return count
