@@ -119,11 +119,13 @@ cdef class Auto:
         seen, known = sums.channels[0], self.light.known.channels[0]
         cdef int32_t[MOST_PATCHES] covered
         sum_patches(cells, self.foreground, covered)
+        cdef int percent = 100 * mean_of_patches(cells, covered) // (255 * PATCH_SAMPLES)
+        cdef int32_t likeness_across = likeness(cells, seen, known, 1, percent)
         return (
-            min(likeness(cells, seen, known, 1), likeness(cells, seen, known, cells.across)),
+            min(likeness_across, likeness(cells, seen, known, cells.across, percent)),
             colourfulness(cells, sums),
             mean_of_patches(cells, seen) // PATCH_SAMPLES,
-            100 * mean_of_patches(cells, covered) // (255 * PATCH_SAMPLES),
+            percent,
             100 * self.trust.restless_patches // cells.patches,
             self.trust.trusted_keypoints,
             self.offset.x >> cells.shift,

@@ -3,6 +3,7 @@
 cdef enum:
     LANDMARK_STEP = 5 * PATCH_SAMPLES  # a step in brightness between two patches that is worth checking
     FEWEST_LANDMARKS = 16
+    BARE_PART = 5  # a view is bare with landmarks in less than this part of its patches
     LEVELS_PER_COLOUR_STEP = 72  # colours fade with the light, so a step in colour is a part of the level
     LEAST_COLOUR_STEP = PATCH_SAMPLES // 2
 
@@ -24,15 +25,21 @@ cdef Agreement agreement(Cells cells, const int32_t* one, const int32_t* other, 
     return found
 
 
-cdef int32_t likeness(Cells cells, const int32_t* seen, const int32_t* known, Py_ssize_t step) noexcept nogil:
+cdef int32_t likeness(
+    Cells cells, const int32_t* seen, const int32_t* known, Py_ssize_t step, int foreground_percent
+) noexcept nogil:
     """How many of the steps in brightness still go the same way: 100 for all, about 0 for another view.
 
-    No change of light turns many of them round. Where both pictures are blank it gives -1.
+    No change of light turns many of them round. It is -1 where there are too few to tell: in a blank view, or
+    in one so bare that its foreground may hide them all.
     """
     cdef Agreement old = agreement(cells, known, seen, step), new = agreement(cells, seen, known, step)
     if new.landmarks > max(2 * old.landmarks, cells.patches // 3):  # all over the view, so not an object's
         old = new
-    return max(100 * old.surplus // old.landmarks, 0) if old.landmarks >= FEWEST_LANDMARKS else -1
+    cdef bint may_be_hidden = old.landmarks < cells.patches // BARE_PART and foreground_percent > 0
+    if old.landmarks < FEWEST_LANDMARKS or may_be_hidden:
+        return -1
+    return max(100 * old.surplus // old.landmarks, 0)
 
 
 cdef int32_t contrast_of(Cells cells, const int32_t* levels) noexcept nogil:

@@ -54,7 +54,8 @@ class ViewWatch:
 
     def _was_nudged(self, signs: Signs, elapsed: float) -> bool:
         x, y = self._offset
-        if abs(signs.shake_x - x) > 1 or abs(signs.shake_y - y) > 1:
+        # In a bare view, an offset may be only an object's edge that matches one that it hides.
+        if signs.likeness < 0 or abs(signs.shake_x - x) > 1 or abs(signs.shake_y - y) > 1:
             self._offset, self._offset_held = (signs.shake_x, signs.shake_y), 0
             return False
         self._offset_held += elapsed

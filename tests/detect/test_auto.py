@@ -143,3 +143,13 @@ def test_the_true_background_is_welcomed_back():
         masks = [detector.process(frame).mask for _ in range(2 * FPS)]
         assert masks[0].any()
         assert not masks[-1].any()
+
+
+def test_someone_who_hides_a_bare_rooms_only_picture_is_no_scene_change():
+    room = np.full((240, 320, 3), 150, np.uint8)
+    room[70:166, 110:206] = cv2.resize(wallpaper(48, 48), (96, 96))
+    visited = room.copy()
+    visited[50:240, 100:216] = (60, 60, 200)
+    detector = warmed_up(room)
+    results = [detector.process(visited) for _ in range(2 * FPS)]
+    assert all(result.settled and result.mask[120, 160] for result in results)
