@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Signs(NamedTuple):
     likeness: int
-    """Of the view to the background: 100 if it is the same, about 0 if it is another, -1 if it is too bare."""
+    """Of the view to the background: 100 for the same, about 0 for another, -1 if it is too bare."""
     colourful: int
     """The percentage of the view that has colours."""
     level: int
