@@ -31,6 +31,14 @@ def data():
     return Path(folder)
 
 
+@pytest.fixture
+def broker(tmp_path):
+    from tests.support.broker import Mosquitto  # Not at the top: the kernels' tests run on ARM without paho.
+
+    with Mosquitto(tmp_path) as running:
+        yield running
+
+
 def move_into(root, patch):
     """Hides this machine's own config, state and daemons from a test and the commands that it starts."""
     for variable in SET_BY_SYSTEMD:

@@ -1,13 +1,7 @@
 import pytest
 
-from tests.support.broker import Listener, Mosquitto
+from tests.support.broker import Listener
 from tests.support.coordinator import Coordinator
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from itertools import count
 
 import pytest
 
-from tests.support.broker import DEADLINE, Listener, Mosquitto
+from tests.support.broker import DEADLINE, Listener
 from tests.support.daemon import RiggedDaemon
 
 # A detector that learns would in time learn the rigged street's repeats, sooner or later with the load.
@@ -14,12 +14,6 @@ PATIENT = {
     "node.daemon.FAREWELL_SECONDS": DEADLINE / 4,
     "mqtt.link.LONGEST_RETRY_SECONDS": 0.5,
 }
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as broker:
-        yield broker
 
 
 @pytest.fixture

@@ -20,12 +20,6 @@ TOPIC = "pidetect/porch/foreground"
 masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=40))
 
 
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
-
-
 def unpacked(message):
     return unpack(Address("porch", "foreground"), json.dumps(message).encode())
 

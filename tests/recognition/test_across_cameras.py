@@ -11,16 +11,10 @@ from playwright.sync_api import expect
 from pidetect.camera.writer import ClipWriter
 from pidetect.mqtt.messages import encode
 from pidetect.mqtt.views import MAX_FEATURES, MAX_VIEW_BYTES
-from tests.support.broker import DEADLINE, Listener, Mosquitto, wait_until
+from tests.support.broker import DEADLINE, Listener, wait_until
 from tests.support.browser import chromium
 from tests.support.coordinator import Coordinator
 from tests.support.photographs import FPS, Clip, Mover, pattern, view_of
-
-
-@pytest.fixture
-def broker(tmp_path):
-    with Mosquitto(tmp_path) as running:
-        yield running
 
 
 @pytest.fixture
