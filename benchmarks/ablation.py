@@ -15,7 +15,7 @@ import numpy as np
 
 from benchmarks import accuracy
 from pidetect import Result
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.kernels import native
 from pidetect.lab.dataset import find_videos
 from pidetect.lab.scoring import Score

@@ -18,7 +18,7 @@ import cv2
 import numpy as np
 
 from pidetect import Detector, Result
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.lab.dataset import find_videos
 from pidetect.lab.labelled import LabelledVideo
 from pidetect.lab.parallel import Tick, on_all_cores

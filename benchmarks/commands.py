@@ -15,7 +15,7 @@ from statistics import median
 
 import cv2
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.mock import EMPTY_SECONDS, MockScene
 from pidetect.camera.writer import ClipWriter
 from pidetect.cli.main import COMMANDS

@@ -33,7 +33,7 @@ def run_peer(pictures, _):
 
 def run_daemon(pictures, options):
     from pidetect.camera.base import Camera
-    from pidetect.camera.frame import Frame
+    from pidetect.frame import Frame
     from pidetect.cli.main import main
     from pidetect.node import feed
 

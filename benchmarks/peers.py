@@ -19,7 +19,7 @@ from benchmarks import accuracy
 from benchmarks.contenders import THRESHOLD, VTEST, Contender, as_grey, clip, opencv_fast, ours, quiet_stdout
 from benchmarks.detector import VGA, milliseconds
 from pidetect.arrays import Image, Mask
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.lab.dataset import find_videos
 
 Subtractor = Callable[[Image], Mask]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from pidetect.arrays import Image, Mask, Points
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.scene.observation import Observation, SceneObject
 from pidetect.settings.scene import Polygon, SceneSettings
 

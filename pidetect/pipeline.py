@@ -2,7 +2,7 @@
 
 from msgspec.structs import asdict
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.detect.detector import Detector
 from pidetect.detect.result import Result
 from pidetect.scene.episodes import Moment

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Self
 
-from pidetect.camera.frame import Frame, Planes
+from pidetect.frame import Frame, Planes
 from pidetect.errors import CameraError
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from pidetect.arrays import Image
 from pidetect.camera.base import Recording
-from pidetect.camera.frame import Planes
+from pidetect.frame import Planes
 from pidetect.camera.quiet import quietly
 from pidetect.camera.shape import shaped
 from pidetect.errors import CameraError

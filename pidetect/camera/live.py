@@ -9,7 +9,7 @@ import cv2
 
 from pidetect.arrays import Image
 from pidetect.camera.base import Camera
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.quiet import quietly
 from pidetect.camera.shape import shaped
 from pidetect.errors import CameraError

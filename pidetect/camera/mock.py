@@ -9,7 +9,7 @@ from pidetect.arrays import Image, Mask
 from pidetect.camera import mock_street
 from pidetect.camera.base import Recording
 from pidetect.camera.canvas import Canvas, random_bytes
-from pidetect.camera.frame import Planes
+from pidetect.frame import Planes
 from pidetect.camera.mock_cast import DRIVERS, FLIERS, Role
 
 EMPTY_SECONDS = 2.5

@@ -3,7 +3,7 @@
 import time
 
 from pidetect.camera.base import Camera, Recording
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 
 # Skipping through a video means decoding it. Without a limit, a decoder that is slower than
 # real time would spend longer on each read than on the one before.

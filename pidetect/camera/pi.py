@@ -14,7 +14,7 @@ from picamera2 import CompletedRequest, Picamera2
 
 from pidetect.camera import remedies
 from pidetect.camera.base import Camera
-from pidetect.camera.frame import Frame, Planes
+from pidetect.frame import Frame, Planes
 from pidetect.camera.pi_setup import configure
 from pidetect.errors import CameraError
 from pidetect.settings.camera import CameraSettings

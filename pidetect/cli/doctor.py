@@ -8,8 +8,8 @@ import click
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import SettingsError
-from pidetect.node.doctor.examine import examine
-from pidetect.node.doctor.finding import Verdict
+from pidetect.admin.doctor.examine import examine
+from pidetect.admin.doctor.finding import Verdict
 from pidetect.settings.load import Sources
 
 COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.FAILURE: "red"}

@@ -10,8 +10,8 @@ import click
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import PidetectError
-from pidetect.node.control.client import find_daemon
-from pidetect.node.control.record import record
+from pidetect.admin.client import find_daemon
+from pidetect.admin.record import record
 from pidetect.settings.load import Sources
 
 LONGEST_SECONDS = 86400

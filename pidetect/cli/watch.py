@@ -15,7 +15,7 @@ from pidetect.cli.watch_picture import Cells, Layers, Picture, fitted_size
 from pidetect.cli.watch_screen import Screen
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.messages import Status
-from pidetect.node.control.client import Daemon, find_daemon
+from pidetect.admin.client import Daemon, find_daemon
 from pidetect.node.control.sight import Sight
 from pidetect.node.control.wire import Request
 from pidetect.settings.load import Sources

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pidetect.arrays import Image, Points
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.overlay import GREEN, GREY, RED, WHITE, YELLOW, Colour
 from pidetect.scene.observation import Observation
 from pidetect.settings.scene import Polygon, SceneSettings

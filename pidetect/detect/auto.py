@@ -1,6 +1,6 @@
 """The default mode: LFBBM+ where keypoints can be trusted, and a small PBAS beside it everywhere."""
 
-from pidetect.camera.frame import Planes
+from pidetect.frame import Planes
 from pidetect.detect.lead import LEARNING, Lead
 from pidetect.detect.result import Result
 from pidetect.detect.signs import Signs

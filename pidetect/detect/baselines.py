@@ -3,7 +3,7 @@
 import numpy as np
 
 from pidetect.arrays import Image
-from pidetect.camera.frame import Frame, Planes
+from pidetect.frame import Frame, Planes
 from pidetect.detect.result import Result
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings

@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from pidetect.arrays import Image
-from pidetect.camera.frame import Planes
+from pidetect.frame import Planes
 from pidetect.detect.auto import Auto
 from pidetect.detect.baselines import FrameDifference, Mog
 from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420

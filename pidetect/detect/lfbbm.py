@@ -2,7 +2,7 @@
 
 import math
 
-from pidetect.camera.frame import Planes
+from pidetect.frame import Planes
 from pidetect.detect.result import Result
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings

@@ -2,7 +2,7 @@
 
 from typing import Protocol
 
-from pidetect.camera.frame import Planes
+from pidetect.frame import Planes
 from pidetect.detect.result import Result
 from pidetect.settings.detector import DetectorSettings
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from pidetect.arrays import Points
-from pidetect.camera.frame import Planes
+from pidetect.frame import Planes
 from pidetect.detect.crew import Crew
 from pidetect.detect.result import Result
 from pidetect.errors import FrameError

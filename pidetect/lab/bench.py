@@ -10,7 +10,7 @@ from typing import TypeAlias
 
 from msgspec.structs import asdict
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.sources import open_recording
 from pidetect.detect.detector import Detector
 from pidetect.errors import CameraError, FrameError

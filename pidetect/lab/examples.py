@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.sources import open_recording
 from pidetect.lab.dataset import NothingLabelledError, entries, find_clips, find_videos
 from pidetect.lab.labelled import DatasetError, LabelledVideo

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from pidetect.arrays import Flags, Image
 from pidetect.camera.folder import natural_images
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.shape import shaped
 from pidetect.camera.sources import open_recording
 from pidetect.errors import PidetectError

@@ -10,7 +10,7 @@ import cv2
 
 from pidetect.arrays import Mask
 from pidetect.camera.base import Recording
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.writer import ClipWriter
 from pidetect.errors import CameraError
 from pidetect.lab.parallel import Tick, one_behind

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.errors import CameraError, SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 
 from pidetect.camera.base import Camera, CameraStalledError
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.sources import is_live, open_camera
 from pidetect.errors import CameraError
 from pidetect.settings.camera import CameraSettings

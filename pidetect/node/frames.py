@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.node.feed import Feed, RecordingEndedError
 from pidetect.node.onlookers import Onlookers
 from pidetect.node.stream import ForegroundStream

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.errors import PidetectError
 from pidetect.node.clips.keeper import ClipKeeper
 from pidetect.node.control.server import ControlServer

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.link import Receipt
 from pidetect.mqtt.messages import MAX_BYTES, MAX_TEXT, Request, Response, TransactionId, V, decode, encode

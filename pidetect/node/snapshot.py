@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.scene.areas import ignored_pixels
 from pidetect.settings.scene import Polygon
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.kernels import native
 from pidetect.mqtt.link import Link
 from pidetect.mqtt.messages import (

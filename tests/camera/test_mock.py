@@ -10,7 +10,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.mock import MockScene
 from pidetect.camera.sources import open_recording
 from pidetect.settings.camera import CameraSettings

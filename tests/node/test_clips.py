@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.node.clips import keeper as keeper_module
 from pidetect.node.clips.keeper import ClipKeeper
 from pidetect.node.clips.writer import TimedClip

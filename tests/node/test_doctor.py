@@ -5,7 +5,7 @@ import tempfile
 
 import pytest
 
-from pidetect.node.doctor import broker as broker_module
+from pidetect.admin.doctor import broker as broker_module
 from pidetect.settings import places
 from tests.support.broker import Listener, Mosquitto
 from tests.support.console import mock_config, pidetect, running

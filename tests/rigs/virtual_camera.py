@@ -6,7 +6,7 @@ from pathlib import Path
 
 import cv2
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.mock import CROSSING_SECONDS, EMPTY_SECONDS, QUIET_SECONDS, MockScene
 
 FPS = 15

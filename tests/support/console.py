@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from click.testing import CliRunner
 
 from pidetect.cli.main import main
-from pidetect.node.control.client import Survey
+from pidetect.admin.client import Survey
 from tests.support.broker import DEADLINE, free_port, wait_until
 
 PIDETECT = (sys.executable, "-m", "pidetect")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from pidetect.node.control.client import Survey
+from pidetect.admin.client import Survey
 from tests.support.broker import DEADLINE, wait_until
 
 ROOT = Path(__file__).parents[2]

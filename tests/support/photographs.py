@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.detect.describe import describe
 from pidetect.detect.keypoints import fast
 from pidetect.node.describer.album import Look

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from pidetect.camera import mock
 from pidetect.camera.base import Camera, CameraStalledError
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.cli.main import main
 from pidetect.errors import CameraError
 from pidetect.node import feed

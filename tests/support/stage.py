@@ -13,7 +13,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.mock import MockScene
 
 OPENCV_DATA = Path("/usr/share/doc/opencv-doc/examples/data")

@@ -9,7 +9,7 @@ from importlib import import_module
 from itertools import chain
 from queue import Empty, Queue
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.errors import PidetectError
 from pidetect.node.clips.folder import ClipFolder
 from pidetect.scene.observation import Observation

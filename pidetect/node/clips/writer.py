@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.camera.writer import ClipWriter
 from pidetect.settings.camera import CAMERA_FPS
 

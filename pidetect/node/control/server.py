@@ -8,7 +8,7 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from queue import Empty, Queue
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.errors import MessageError, SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pidetect.arrays import Mask
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.detect.bodies import MIN_MATCHES, Body, Snapshot, find_bodies, within
 from pidetect.detect.describe import describe
 from pidetect.mqtt.views import MIN_FEATURES, View

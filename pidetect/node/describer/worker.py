@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pidetect.camera.frame import Frame
+from pidetect.frame import Frame
 from pidetect.mqtt.views import View
 from pidetect.node.describer.views import FORGET_SECONDS, SAMPLE_SECONDS, Sample, ViewChooser
 from pidetect.scene.observation import Observation

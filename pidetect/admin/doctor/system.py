@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Iterator
 
-from pidetect.node.doctor.finding import Finding, Patient, failure, fine, skipped, warning
+from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, skipped, warning
 from pidetect.settings import places
 
 TOOL_SECONDS = 10

@@ -9,8 +9,8 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from pidetect.node.control.client import JOIN_GROUP
-from pidetect.node.doctor.finding import Finding, Patient, failure, fine, warning
+from pidetect.admin.client import JOIN_GROUP
+from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, warning
 from pidetect.settings import places
 from pidetect.settings.keys import keys_of
 from pidetect.settings.schema import Settings

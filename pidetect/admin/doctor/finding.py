@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from pidetect.mqtt.messages import Status
-from pidetect.node.control.client import Daemon, DaemonError
+from pidetect.admin.client import Daemon, DaemonError
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
 from pidetect.errors import PidetectError, SettingsError
-from pidetect.node.control.client import Daemon, Survey, as_seen_by
+from pidetect.admin.client import Daemon, Survey, as_seen_by
 from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.config_file import ConfigFile

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from pidetect.errors import CameraError, MessageError, PidetectError
 from pidetect.node.clips.writer import TimedClip
-from pidetect.node.control.client import Daemon, DaemonError
+from pidetect.admin.client import Daemon, DaemonError
 from pidetect.node.control.sight import PackedFrame
 from pidetect.node.control.wire import Request
 

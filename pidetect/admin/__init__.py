@@ -1,0 +1,1 @@
+"""What a person runs beside the daemon: doctor, the control client, config editing and recording."""
