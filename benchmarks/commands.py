@@ -15,10 +15,10 @@ from statistics import median
 
 import cv2
 
-from pidetect.frame import Frame
 from pidetect.camera.mock import EMPTY_SECONDS, MockScene
 from pidetect.camera.writer import ClipWriter
 from pidetect.cli.main import COMMANDS
+from pidetect.frame import Frame
 from pidetect.settings.places import ROOT_VARIABLE
 from tests.support.broker import Listener, Mosquitto
 from tests.support.console import PIDETECT, running

@@ -33,8 +33,8 @@ def run_peer(pictures, _):
 
 def run_daemon(pictures, options):
     from pidetect.camera.base import Camera
-    from pidetect.frame import Frame
     from pidetect.cli.main import main
+    from pidetect.frame import Frame
     from pidetect.node import feed
 
     frames = (

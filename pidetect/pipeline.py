@@ -2,9 +2,9 @@
 
 from msgspec.structs import asdict
 
-from pidetect.frame import Frame
 from pidetect.detect.detector import Detector
 from pidetect.detect.result import Result
+from pidetect.frame import Frame
 from pidetect.scene.episodes import Moment
 from pidetect.scene.observation import Observation, SceneEvent
 from pidetect.scene.scene import Scene

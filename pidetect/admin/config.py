@@ -5,8 +5,8 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from pidetect.errors import PidetectError, SettingsError
 from pidetect.admin.client import Daemon, Survey, as_seen_by
+from pidetect.errors import PidetectError, SettingsError
 from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.config_file import ConfigFile

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from pidetect.admin.client import Daemon, DaemonError
 from pidetect.errors import CameraError, MessageError, PidetectError
 from pidetect.node.clips.writer import TimedClip
-from pidetect.admin.client import Daemon, DaemonError
 from pidetect.node.control.sight import PackedFrame
 from pidetect.node.control.wire import Request
 

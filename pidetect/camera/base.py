@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from itertools import count
 from typing import Self
 
-from pidetect.frame import Frame, Planes
 from pidetect.errors import CameraError
+from pidetect.frame import Frame, Planes
 
 
 class CameraStalledError(CameraError):

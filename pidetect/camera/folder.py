@@ -9,10 +9,10 @@ import numpy as np
 
 from pidetect.arrays import Image
 from pidetect.camera.base import Recording
-from pidetect.frame import Planes
 from pidetect.camera.quiet import quietly
 from pidetect.camera.shape import shaped
 from pidetect.errors import CameraError
+from pidetect.frame import Planes
 from pidetect.settings.camera import CameraSettings
 
 FOLDER_FPS = 30.0

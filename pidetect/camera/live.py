@@ -9,10 +9,10 @@ import cv2
 
 from pidetect.arrays import Image
 from pidetect.camera.base import Camera
-from pidetect.frame import Frame
 from pidetect.camera.quiet import quietly
 from pidetect.camera.shape import shaped
 from pidetect.errors import CameraError
+from pidetect.frame import Frame
 from pidetect.settings.camera import CAMERA_FPS, CAMERA_WIDTH, CameraSettings
 
 CLOSE_SECONDS = 1.0

@@ -9,8 +9,8 @@ from pidetect.arrays import Image, Mask
 from pidetect.camera import mock_street
 from pidetect.camera.base import Recording
 from pidetect.camera.canvas import Canvas, random_bytes
-from pidetect.frame import Planes
 from pidetect.camera.mock_cast import DRIVERS, FLIERS, Role
+from pidetect.frame import Planes
 
 EMPTY_SECONDS = 2.5
 CROSSING_SECONDS = 4.5

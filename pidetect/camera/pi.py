@@ -14,9 +14,9 @@ from picamera2 import CompletedRequest, Picamera2
 
 from pidetect.camera import remedies
 from pidetect.camera.base import Camera
-from pidetect.frame import Frame, Planes
 from pidetect.camera.pi_setup import configure
 from pidetect.errors import CameraError
+from pidetect.frame import Frame, Planes
 from pidetect.settings.camera import CameraSettings
 
 DEVICES = Path("/dev")

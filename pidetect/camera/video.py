@@ -8,10 +8,10 @@ import cv2
 
 from pidetect.arrays import Image
 from pidetect.camera.base import Recording
-from pidetect.frame import Planes
 from pidetect.camera.quiet import quietly
 from pidetect.camera.shape import shaped
 from pidetect.errors import CameraError
+from pidetect.frame import Planes
 from pidetect.settings.camera import CameraSettings
 
 log = logging.getLogger(__name__)

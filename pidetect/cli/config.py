@@ -8,11 +8,11 @@ from pathlib import Path
 
 import click
 
+from pidetect.admin.client import Survey, as_seen_by
+from pidetect.admin.config import ConfigEditor
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import PidetectError, SettingsError
-from pidetect.admin.client import Survey, as_seen_by
-from pidetect.admin.config import ConfigEditor
 from pidetect.settings.config_file import ConfigFile
 from pidetect.settings.describe import Described, describe
 from pidetect.settings.keys import find_key, is_within

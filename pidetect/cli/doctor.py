@@ -5,11 +5,11 @@ from collections import Counter
 
 import click
 
+from pidetect.admin.doctor.examine import examine
+from pidetect.admin.doctor.finding import Verdict
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import SettingsError
-from pidetect.admin.doctor.examine import examine
-from pidetect.admin.doctor.finding import Verdict
 from pidetect.settings.load import Sources
 
 COLOURS = {Verdict.OK: "green", Verdict.WARNING: "yellow", Verdict.FAILURE: "red"}

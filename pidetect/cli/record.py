@@ -7,11 +7,11 @@ from pathlib import Path
 
 import click
 
+from pidetect.admin.client import find_daemon
+from pidetect.admin.record import record
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import PidetectError
-from pidetect.admin.client import find_daemon
-from pidetect.admin.record import record
 from pidetect.settings.load import Sources
 
 LONGEST_SECONDS = 86400

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 import cv2
 
+from pidetect.admin.client import find_daemon
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import PidetectError
-from pidetect.admin.client import find_daemon
 from pidetect.node.control.sight import Sight
 from pidetect.node.control.wire import Request
 from pidetect.overlay import draw_overlay

@@ -2,10 +2,10 @@
 
 import click
 
+from pidetect.admin.client import find_daemon
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.mqtt.messages import Status, encode
-from pidetect.admin.client import find_daemon
 from pidetect.settings.load import Sources
 
 HEALTH_COLOURS = {"ok": "green", "degraded": "yellow", "paused": "yellow"}

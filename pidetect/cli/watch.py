@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 import click
 
+from pidetect.admin.client import Daemon, find_daemon
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.cli.status import styled_health
@@ -15,7 +16,6 @@ from pidetect.cli.watch_picture import Cells, Layers, Picture, fitted_size
 from pidetect.cli.watch_screen import Screen
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.messages import Status
-from pidetect.admin.client import Daemon, find_daemon
 from pidetect.node.control.sight import Sight
 from pidetect.node.control.wire import Request
 from pidetect.settings.load import Sources

@@ -1,10 +1,10 @@
 """The default mode: LFBBM+ where keypoints can be trusted, and a small PBAS beside it everywhere."""
 
-from pidetect.frame import Planes
 from pidetect.detect.lead import LEARNING, Lead
 from pidetect.detect.result import Result
 from pidetect.detect.signs import Signs
 from pidetect.detect.view_watch import ViewWatch
+from pidetect.frame import Planes
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings
 

@@ -3,8 +3,8 @@
 import numpy as np
 
 from pidetect.arrays import Image
-from pidetect.frame import Frame, Planes
 from pidetect.detect.result import Result
+from pidetect.frame import Frame, Planes
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings
 

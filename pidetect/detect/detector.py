@@ -7,7 +7,6 @@ import numpy as np
 from msgspec import Meta
 
 from pidetect.arrays import Image
-from pidetect.frame import Planes
 from pidetect.detect.auto import Auto
 from pidetect.detect.baselines import FrameDifference, Mog
 from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
@@ -16,6 +15,7 @@ from pidetect.detect.method import Method
 from pidetect.detect.pbas import Pbas
 from pidetect.detect.result import Result
 from pidetect.errors import FrameError
+from pidetect.frame import Planes
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings, Mode
 from pidetect.settings.section import Section

@@ -2,8 +2,8 @@
 
 import math
 
-from pidetect.frame import Planes
 from pidetect.detect.result import Result
+from pidetect.frame import Planes
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings
 

@@ -2,8 +2,8 @@
 
 from typing import Protocol
 
-from pidetect.frame import Planes
 from pidetect.detect.result import Result
+from pidetect.frame import Planes
 from pidetect.settings.detector import DetectorSettings
 
 

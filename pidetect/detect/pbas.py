@@ -7,10 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from pidetect.arrays import Points
-from pidetect.frame import Planes
 from pidetect.detect.crew import Crew
 from pidetect.detect.result import Result
 from pidetect.errors import FrameError
+from pidetect.frame import Planes
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings
 

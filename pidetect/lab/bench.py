@@ -10,10 +10,10 @@ from typing import TypeAlias
 
 from msgspec.structs import asdict
 
-from pidetect.frame import Frame
 from pidetect.camera.sources import open_recording
 from pidetect.detect.detector import Detector
 from pidetect.errors import CameraError, FrameError
+from pidetect.frame import Frame
 from pidetect.pipeline import detect
 from pidetect.settings.camera import CameraSettings
 from pidetect.settings.detector import DetectorSettings

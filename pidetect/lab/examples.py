@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from pidetect.frame import Frame
 from pidetect.camera.sources import open_recording
+from pidetect.frame import Frame
 from pidetect.lab.dataset import NothingLabelledError, entries, find_clips, find_videos
 from pidetect.lab.labelled import DatasetError, LabelledVideo
 from pidetect.lab.parallel import Tick

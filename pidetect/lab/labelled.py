@@ -12,10 +12,10 @@ from msgspec.structs import replace
 
 from pidetect.arrays import Flags, Image
 from pidetect.camera.folder import natural_images
-from pidetect.frame import Frame
 from pidetect.camera.shape import shaped
 from pidetect.camera.sources import open_recording
 from pidetect.errors import PidetectError
+from pidetect.frame import Frame
 from pidetect.lab.parallel import one_ahead
 from pidetect.lab.truth import BACKGROUND, OUTSIDE, Truth, read_labels
 from pidetect.settings.camera import CameraSettings

@@ -10,9 +10,9 @@ import cv2
 
 from pidetect.arrays import Mask
 from pidetect.camera.base import Recording
-from pidetect.frame import Frame
 from pidetect.camera.writer import ClipWriter
 from pidetect.errors import CameraError
+from pidetect.frame import Frame
 from pidetect.lab.parallel import Tick, one_behind
 from pidetect.overlay import draw_overlay
 from pidetect.pipeline import Pipeline

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from pidetect.frame import Frame
 from pidetect.errors import CameraError, SettingsError
+from pidetect.frame import Frame
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
 from pidetect.node.control.server import ControlServer

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 
 from pidetect.camera.base import Camera, CameraStalledError
-from pidetect.frame import Frame
 from pidetect.camera.sources import is_live, open_camera
 from pidetect.errors import CameraError
+from pidetect.frame import Frame
 from pidetect.settings.camera import CameraSettings
 
 POLL_SECONDS = 0.25

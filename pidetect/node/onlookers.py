@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from pidetect.frame import Frame
 from pidetect.errors import PidetectError
+from pidetect.frame import Frame
 from pidetect.node.clips.keeper import ClipKeeper
 from pidetect.node.control.server import ControlServer
 from pidetect.scene.observation import Observation

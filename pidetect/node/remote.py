@@ -9,8 +9,8 @@ from typing import Protocol
 
 from msgspec import Struct
 
-from pidetect.frame import Frame
 from pidetect.errors import MessageError, PidetectError
+from pidetect.frame import Frame
 from pidetect.mqtt.link import Receipt
 from pidetect.mqtt.messages import MAX_BYTES, MAX_TEXT, Request, Response, TransactionId, V, decode, encode
 from pidetect.node.snapshot import jpeg_of

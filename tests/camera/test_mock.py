@@ -10,9 +10,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect.frame import Frame
 from pidetect.camera.mock import MockScene
 from pidetect.camera.sources import open_recording
+from pidetect.frame import Frame
 from pidetect.settings.camera import CameraSettings
 
 TIMES = np.arange(0, 30, 0.1).tolist()

@@ -8,13 +8,13 @@ from contextlib import ExitStack, closing, contextmanager
 import numpy as np
 import pytest
 
-from pidetect.frame import Frame
+from pidetect.admin.client import DaemonError, Survey, find_daemon
 from pidetect.camera.sources import open_recording
 from pidetect.errors import MessageError
+from pidetect.frame import Frame
 from pidetect.mqtt.messages import Status
 from pidetect.node.control import server as server_module
 from pidetect.node.control import sockets
-from pidetect.admin.client import DaemonError, Survey, find_daemon
 from pidetect.node.control.server import ControlServer
 from pidetect.node.control.sight import PackedFrame, Sight
 from pidetect.node.control.wire import Request, send

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import cv2
 
-from pidetect.frame import Frame
 from pidetect.camera.mock import CROSSING_SECONDS, EMPTY_SECONDS, QUIET_SECONDS, MockScene
+from pidetect.frame import Frame
 
 FPS = 15
 REPEATS = 4

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 from click.testing import CliRunner
 
-from pidetect.cli.main import main
 from pidetect.admin.client import Survey
+from pidetect.cli.main import main
 from tests.support.broker import DEADLINE, free_port, wait_until
 
 PIDETECT = (sys.executable, "-m", "pidetect")

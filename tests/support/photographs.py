@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pidetect.frame import Frame
 from pidetect.detect.describe import describe
 from pidetect.detect.keypoints import fast
+from pidetect.frame import Frame
 from pidetect.node.describer.album import Look
 from pidetect.node.describer.views import ViewChooser
 from pidetect.node.describer.worker import Sampler

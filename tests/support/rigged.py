@@ -22,9 +22,9 @@ from pathlib import Path
 
 from pidetect.camera import mock
 from pidetect.camera.base import Camera, CameraStalledError
-from pidetect.frame import Frame
 from pidetect.cli.main import main
 from pidetect.errors import CameraError
+from pidetect.frame import Frame
 from pidetect.node import feed
 from pidetect.pipeline import Pipeline
 

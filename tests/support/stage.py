@@ -13,8 +13,8 @@ import cv2
 import numpy as np
 import pytest
 
-from pidetect.frame import Frame
 from pidetect.camera.mock import MockScene
+from pidetect.frame import Frame
 
 OPENCV_DATA = Path("/usr/share/doc/opencv-doc/examples/data")
 SUBPIXEL_BITS = 4

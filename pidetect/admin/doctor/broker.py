@@ -9,11 +9,11 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
+from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, skipped, warning
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.client import BrokerError, explain_failure, make_client
 from pidetect.mqtt.messages import Status, V, decode, encode
 from pidetect.mqtt.topics import ONLINE, Topics
-from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, skipped, warning
 from pidetect.settings.mqtt import MqttSettings
 from pidetect.version import VERSION
 

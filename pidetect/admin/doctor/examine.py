@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pidetect.camera.sources import open_camera
-from pidetect.errors import PidetectError, SettingsError
 from pidetect.admin.client import Daemon, DaemonError, Survey, as_seen_by
-from pidetect.node.control.sight import Sight
-from pidetect.node.control.wire import Reloaded, Request
 from pidetect.admin.doctor.broker import check_broker, check_connection
 from pidetect.admin.doctor.files import check_permissions, check_state
 from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, skipped, warning
 from pidetect.admin.doctor.system import check_board, check_unit
+from pidetect.camera.sources import open_camera
+from pidetect.errors import PidetectError, SettingsError
+from pidetect.node.control.sight import Sight
+from pidetect.node.control.wire import Reloaded, Request
 from pidetect.node.health import OVERLOADS
 from pidetect.settings import places
 from pidetect.settings.load import REMOTE, Sources

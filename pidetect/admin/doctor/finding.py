@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from pidetect.mqtt.messages import Status
 from pidetect.admin.client import Daemon, DaemonError
+from pidetect.mqtt.messages import Status
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
 

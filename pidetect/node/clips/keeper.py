@@ -9,8 +9,8 @@ from importlib import import_module
 from itertools import chain
 from queue import Empty, Queue
 
-from pidetect.frame import Frame
 from pidetect.errors import PidetectError
+from pidetect.frame import Frame
 from pidetect.node.clips.folder import ClipFolder
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Self
 
-from pidetect.frame import Frame
 from pidetect.camera.writer import ClipWriter
+from pidetect.frame import Frame
 from pidetect.settings.camera import CAMERA_FPS
 
 MEASURING_SECONDS = 1.0

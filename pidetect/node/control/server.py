@@ -8,8 +8,8 @@ from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager, suppress
 from queue import Empty, Queue
 
-from pidetect.frame import Frame
 from pidetect.errors import MessageError, SettingsError
+from pidetect.frame import Frame
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
 from pidetect.node.control import sockets

@@ -7,8 +7,8 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from pidetect.frame import Frame
 from pidetect.detect.result import Result
+from pidetect.frame import Frame
 from pidetect.scene.observation import Observation, SceneObject
 from pidetect.settings.scene import SceneSettings
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from pidetect.arrays import Mask
-from pidetect.frame import Frame
 from pidetect.detect.bodies import MIN_MATCHES, Body, Snapshot, find_bodies, within
 from pidetect.detect.describe import describe
+from pidetect.frame import Frame
 from pidetect.mqtt.views import MIN_FEATURES, View
 from pidetect.node.describer.album import Album, Look
 from pidetect.scene.areas import ignored_pixels
