@@ -10,8 +10,10 @@ MAX_POLYGONS = 32
 MAX_CORNERS = 256
 
 Coordinate = Annotated[float, Meta(ge=0, le=1)]
-Polygon = Annotated[tuple[tuple[Coordinate, Coordinate], ...], Meta(min_length=3, max_length=MAX_CORNERS)]
-"""Corners as x, y, from 0, 0 at the picture's top left to 1, 1 at its bottom right."""
+Point = tuple[Coordinate, Coordinate]
+"""x, y, from 0, 0 at the picture's top left to 1, 1 at its bottom right."""
+Polygon = Annotated[tuple[Point, ...], Meta(min_length=3, max_length=MAX_CORNERS)]
+Line = tuple[Point, Point]
 
 
 class SceneSettings(Section):
@@ -34,12 +36,32 @@ class SceneSettings(Section):
     end_seconds: Annotated[
         float, Meta(ge=0, le=3600, description="How long after the last motion its episode ends.")
     ] = 2.0
+    stationary_seconds: Annotated[
+        float,
+        Meta(gt=0, le=3600, description="How long an object must stay put for a `still` message on `track`."),
+    ] = 10.0
     zones: Annotated[
         dict[Name, Polygon],
         Meta(
             max_length=MAX_POLYGONS,
             description="Named polygons with events of their own, in 0 to 1 coordinates: "
             "{ path = [[0, 0.5], [1, 0.5], [1, 1], [0, 1]] }.",
+        ),
+    ] = field(default_factory=dict)
+    zone_heights: Annotated[
+        dict[Name, tuple[Coordinate, Coordinate]],
+        Meta(
+            max_length=MAX_POLYGONS,
+            description="For a zone, the least and greatest height of the objects that count in it, as "
+            "shares of the picture's height: { path = [0.25, 1] }.",
+        ),
+    ] = field(default_factory=dict)
+    lines: Annotated[
+        dict[Name, Line],
+        Meta(
+            max_length=MAX_POLYGONS,
+            description="Named counting lines, each two points in 0 to 1 coordinates: "
+            "{ gate = [[0.5, 1], [0.5, 0]] }.",
         ),
     ] = field(default_factory=dict)
     ignore: Annotated[
@@ -56,6 +78,14 @@ class SceneSettings(Section):
         for key, polygon in polygons.items():
             if _is_flat(polygon):
                 raise ValueError(f"{key} encloses nothing: its corners lie on one line")
+        for name, (least, greatest) in self.zone_heights.items():
+            if name not in self.zones:
+                raise ValueError(f"zone_heights.{name} names no zone in scene.zones: add one, or unset it")
+            if least >= greatest:
+                raise ValueError(f"zone_heights.{name} must give the least height first, then a greater one")
+        for name, (first, second) in self.lines.items():
+            if first == second:
+                raise ValueError(f"lines.{name} has no length: its two points are the same")
 
 
 def _is_flat(polygon: Polygon) -> bool:
