@@ -6,7 +6,7 @@ from pidetect.detect.detector import Detector
 from pidetect.detect.result import Result
 from pidetect.frame import Frame
 from pidetect.scene.episodes import Moment
-from pidetect.scene.observation import Observation, SceneEvent
+from pidetect.scene.observation import Ending, Observation
 from pidetect.scene.scene import Scene
 from pidetect.scene.upheaval import Upheaval
 from pidetect.settings.schema import Settings
@@ -63,6 +63,6 @@ class Pipeline:
         self._upheaval = Upheaval()
         self._scene.forget_objects()
 
-    def finish(self, reason: str) -> list[SceneEvent]:
+    def finish(self, reason: str) -> Ending:
         """End the open episodes, because frames stop coming. `process` may be called again later."""
-        return self._scene.finish(reason)
+        return Ending(self._scene.finish(reason), [])

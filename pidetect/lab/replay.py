@@ -66,7 +66,7 @@ def replay(
                 _save_mask(masks / f"bin{frame.index + 1:06}.png", observation.result.mask)
             yield from observation.events
             tick()
-    yield from pipeline.finish("stopped")
+    yield from pipeline.finish("stopped").events
 
 
 def _save_mask(path: Path, mask: Mask) -> None:

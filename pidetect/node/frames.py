@@ -118,5 +118,5 @@ class FrameLoop:
 
     def _finish(self, reason: str) -> None:
         self._stream.end()
-        if events := self._pipeline.finish(reason):
+        if events := self._pipeline.finish(reason).events:
             self._report(events)
