@@ -6,45 +6,26 @@ The labelled videos are in $PIDETECT_DATA. The generated scenes are those of the
 """
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from benchmarks import accuracy
-from pidetect import Result
-from pidetect.frame import Frame
+from benchmarks.tables import print_table
 from pidetect.kernels import native
 from pidetect.lab.dataset import find_videos
 from pidetect.lab.scoring import Score
 from pidetect.lab.truth import Truth
-from pidetect.settings.detector import DetectorSettings
+from tests.support import accuracy
+from tests.support.ablation import auto_without
 from tests.support.scenes import SCENES, play
 
-DEFAULTS = DetectorSettings()
 STEPS = ["nothing", *native.Auto(1, 1, False).steps]
 COPIES = ["plain", "relit", "regraded"]
 TROUBLES = ["restless", "weather", "shake", "clouds", "lamp", "dusk", "featureless"]
 SCORED_FROM_SECONDS = 3
-
-
-def auto_without(left_out: str | None) -> Callable[[Frame], Result]:
-    """For BGR frames. It is the kernel alone, so a scene change does not make it relearn."""
-    kernel, clock = None, 0
-
-    def process(frame: Frame) -> Result:
-        nonlocal kernel, clock
-        if kernel is None:
-            kernel = native.Auto(frame.width, frame.height, True)
-            kernel.steps = {step: step != left_out for step in kernel.steps}
-        found = kernel.apply(frame.planes, DEFAULTS.threshold, DEFAULTS.sensitivity)
-        before, clock = clock, round(1000 * frame.clock)
-        kernel.learn(clock - before, DEFAULTS.still_seconds)
-        return Result(*found, "auto")
-
-    return process
 
 
 def mask_f1s(scene: str) -> list[float]:
@@ -59,10 +40,8 @@ def mask_f1s(scene: str) -> list[float]:
     return [score.mask.f1 or 0 for _, score in runs]
 
 
-def print_table(headings: list[str], rows: Iterable[Iterable[str]]) -> None:
-    print(f"\n| without | {' | '.join(headings)} |\n{'|---' * (len(headings) + 1)}|")
-    for step, cells in zip(STEPS, rows, strict=True):
-        print(f"| {step} | {' | '.join(cells)} |")
+def print_steps(headings: list[str], rows: Iterable[Iterable[str]]) -> None:
+    print_table(["without", *headings], ([step, *row] for step, row in zip(STEPS, rows, strict=True)))
 
 
 def main() -> None:
@@ -70,11 +49,11 @@ def main() -> None:
     methods = {step: partial(auto_without, step) for step in STEPS}
     scores = accuracy.measure(find_videos(Path(os.environ["PIDETECT_DATA"])), methods, COPIES)
     means = ([accuracy.mean_f1s(scores, copy, step) for copy in COPIES] for step in STEPS)
-    print_table(COPIES, ([f"{keypoints:.3f} / {mask:.3f}" for keypoints, mask in row] for row in means))
+    print_steps(COPIES, ([f"{keypoints:.3f} / {mask:.3f}" for keypoints, mask in row] for row in means))
 
     scenes = [[name for name, script in SCENES.items() if script.row == trouble] for trouble in TROUBLES]
     columns = [np.mean([mask_f1s(name) for name in names], axis=0) for names in scenes]
-    print_table(TROUBLES, ([f"{f1:.2f}" for f1 in row] for row in np.transpose(columns)))
+    print_steps(TROUBLES, ([f"{f1:.2f}" for f1 in row] for row in np.transpose(columns)))
 
 
 if __name__ == "__main__":

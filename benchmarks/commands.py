@@ -15,6 +15,7 @@ from statistics import median
 
 import cv2
 
+from benchmarks.tables import print_row, print_table
 from pidetect.camera.mock import EMPTY_SECONDS, MockScene
 from pidetect.camera.writer import ClipWriter
 from pidetect.cli.main import COMMANDS
@@ -45,16 +46,6 @@ def wait_for(*words, rounds=1):
     return f"{min(seconds_for(run) for _ in range(rounds)):.2f} s"
 
 
-def print_row(*cells):
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
-def print_heading(*cells):
-    print()
-    print_row(*cells)
-    print(f"|---|{'--:|' * (len(cells) - 1)}")
-
-
 def record(folder, width, height, seconds):
     """One video, labelled as in BMC, and sorted for `tune` beside its own quiet beginning."""
     scene = MockScene(width, height)
@@ -81,7 +72,7 @@ def time_recordings(folder):
         "`tune`, on sorted clips": lambda at: ("tune", at),
         "`tune`, on a labelled video": lambda at: ("tune", at / "motion"),
     }
-    print_heading(f"on a recording at {FPS} fps", *("{}x{}, {} s".format(*size) for size in (SMALL, LARGE)))
+    print_table([f"on a recording at {FPS} fps", *("{}x{}, {} s".format(*size) for size in (SMALL, LARGE))])
     for name, words in commands.items():
         print_row(name, *(wait_for(*words(each)) for each in recordings))
 
@@ -99,7 +90,7 @@ def first_picture_of_watch(columns, rows):
 
 
 def time_start_up(folder, broker):
-    print_heading("command", "wait")
+    print_table(["command", "wait"])
     print_row("`pidetect --help`", wait_for("--help", rounds=ROUNDS))
     names = [name for group in COMMANDS.values() for name in group]
     waits = sorted((wait_for(name, "--help", rounds=ROUNDS), name) for name in names)
@@ -118,7 +109,7 @@ def time_start_up(folder, broker):
 
 def time_api(folder, broker):
     paths = ("/api/cameras", "/api/events?limit=1000", "/api/events.csv")
-    print_heading("cameras, with an event each", "`coordinator`, to its address", *(f"`{p}`" for p in paths))
+    print_table(["cameras, with an event each", "`coordinator`, to its address", *(f"`{p}`" for p in paths)])
     for cameras in FLEETS:
         coordinator = Coordinator(broker, folder / f"fleet{cameras}", f"mqtt.prefix=fleet{cameras}")
         start = time.perf_counter()

@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+from benchmarks.tables import print_row, print_table
 from tests.support.broker import Listener, Mosquitto, wait_until
 from tests.support.coordinator import Coordinator, event, status
 
@@ -47,12 +48,11 @@ def record(broker, folder, source):
 
 
 def print_bandwidth(recordings):
-    print(f"| source | frames with foreground | kB a message | kB/s in motion, at {FPS} fps |")
-    print("|---|--:|--:|--:|")
+    print_table(["source", "frames with foreground", "kB a message", f"kB/s in motion, at {FPS} fps"])
     for source, heard in recordings.items():
         size = sum(len(each.topic) + len(each.payload) for each in heard) / len(heard) / 1000
         shape = "{width}x{height}".format(**heard[0].value)
-        print(f"| {source}, {shape} | {len(heard)} | {size:.1f} | {size * FPS:.0f} |")
+        print_row(f"{source}, {shape}", f"{len(heard)}", f"{size:.1f}", f"{size * FPS:.0f}")
 
 
 class Fleet:
@@ -114,13 +114,13 @@ def print_load(broker, coordinator, samples):
     after, peak = usage(coordinator.process)
     lost = CAMERAS + sent + events - coordinator.get("health")["received"]
     delays.sort()
-    print(f"\n| {CAMERAS} cameras for {SECONDS} s | |\n|---|--:|")
-    print(f"| messages a second | {sent / seconds:,.0f} |")
-    print(f"| not received a second after the last | {lost} |")
-    print(f"| events stored | {events} |")
-    print(f"| share of one core | {(after - before) / seconds:.0%} |")
-    print(f"| peak memory | {peak:.0f} MB |")
-    print(f"| camera to browser, 99th percentile | {1000 * delays[len(delays) * 99 // 100]:.0f} ms |")
+    print_table([f"{CAMERAS} cameras for {SECONDS} s", ""])
+    print_row("messages a second", f"{sent / seconds:,.0f}")
+    print_row("not received a second after the last", lost)
+    print_row("events stored", events)
+    print_row("share of one core", f"{(after - before) / seconds:.0%}")
+    print_row("peak memory", f"{peak:.0f} MB")
+    print_row("camera to browser, 99th percentile", f"{1000 * delays[len(delays) * 99 // 100]:.0f} ms")
 
 
 def print_backlog(broker, coordinator):
@@ -131,7 +131,7 @@ def print_backlog(broker, coordinator):
     coordinator.start()
     start, first = time.monotonic(), coordinator.get("health")["stored_events"]
     wait_until(lambda: coordinator.get("health")["stored_events"] == BURST)
-    print(f"| events a second, from a backlog | {(BURST - first) / (time.monotonic() - start):,.0f} |")
+    print_row("events a second, from a backlog", f"{(BURST - first) / (time.monotonic() - start):,.0f}")
 
 
 def main():

@@ -7,6 +7,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from benchmarks.tables import print_row, print_table
 from pidetect.coordinator.history import History
 from pidetect.coordinator.hub import HISTORY_FILE
 from pidetect.coordinator.recorder import read_arrival
@@ -66,13 +67,13 @@ def main():
         history.add(arrivals())
         history.close()
 
-        print("| query over HTTP | events | median ms | worst ms |\n|---|--:|--:|--:|")
+        print_table(["query over HTTP", "events", "median ms", "worst ms"])
         with coordinator:
             for name, query in QUERIES.items():
                 rounds = [timed(coordinator, f"/api/events?{query}") for _ in range(ROUNDS)]
                 times = [1000 * seconds for seconds, _ in rounds]
                 found = len(rounds[0][1].json)
-                print(f"| {name} | {found:,} | {statistics.median(times):.1f} | {max(times):.1f} |")
+                print_row(name, f"{found:,}", f"{statistics.median(times):.1f}", f"{max(times):.1f}")
             seconds, answer = timed(coordinator, "/api/events.csv")
         assert answer.body.count(b"\n") == EVENTS + 1
         print(f"\nAll as CSV: {seconds:.1f} s. On disk: {path.stat().st_size / EVENTS:.0f} bytes an event.")

@@ -20,6 +20,7 @@ import numpy as np
 
 from benchmarks.contenders import VTEST, clip
 from benchmarks.daemon_contenders import WARM_UP
+from benchmarks.tables import print_table
 from tests.support.broker import Listener, Mosquitto
 
 REPO = Path(__file__).parents[1]
@@ -29,12 +30,6 @@ ROUNDS, STARTS = 5, 7
 PACED_FPS = 60
 MOCK_SECONDS = 27
 """Everything in the mock's street passes once."""
-
-
-def table(heading, rows):
-    print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|", flush=True)
-    for row in rows:
-        print(f"| {' | '.join(row)} |", flush=True)
 
 
 def options(broker, *settings):
@@ -90,19 +85,21 @@ def main():
     with tempfile.TemporaryDirectory() as folder, Mosquitto(folder) as broker:
         vtest = []
         heading = "vtest, 640x480", "frames published", "daemon's ms", "CNT and FAST's ms", "times as fast"
-        table(heading, cpu_rows(broker, vtest))
+        print_table(heading, cpu_rows(broker, vtest))
 
         online = statistics.median(run_mock(broker, 0)[0] for _ in range(STARTS))
         _, peak, heard = run_mock(broker, MOCK_SECONDS)
         rate = sum(len(each.topic) + len(each.payload) for each in heard) / MOCK_SECONDS / 1000
         heading = "seconds to `online` (median)", "peak resident MB", "kB a second"
-        table(("", *heading), [("the mock at its defaults", f"{online:.2f}", f"{peak:.1f}", f"{rate:.1f}")])
+        print_table(
+            ("", *heading), [("the mock at its defaults", f"{online:.2f}", f"{peak:.1f}", f"{rate:.1f}")]
+        )
 
         def of(kind):
             return [each for each in heard if each.topic.endswith(kind)]
 
         rows = [size_row("`foreground`, vtest", vtest), size_row("`foreground`, the mock", of("foreground"))]
-        table(
+        print_table(
             ("message", "median bytes", "most"),
             rows + [size_row(f"`{k}`", of(k)) for k in ("event", "status")],
         )

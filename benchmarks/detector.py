@@ -26,6 +26,7 @@ from benchmarks.contenders import (
     ours,
     quiet_stdout,
 )
+from benchmarks.tables import print_table
 from pidetect.arrays import Image
 from pidetect.kernels import builds
 
@@ -148,10 +149,7 @@ def main() -> None:
         print(f"Kernels: {builds.chosen()}. OpenCV: {cv2.__version__}.", file=out)
         for table in tables:
             rows = table()
-            heading = next(rows)
-            print(f"\n| {' | '.join(heading)} |\n{'|---' * len(heading)}|", file=out)
-            for row in rows:
-                print(f"| {' | '.join(row)} |", file=out)
+            print_table(next(rows), rows, out)
 
 
 if __name__ == "__main__":

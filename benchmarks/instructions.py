@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.contenders import VTEST, clip, cnt_and_fast, opencv_fast, our_fast, ours
+from benchmarks.tables import print_row, print_table
 
 SIZE = (640, 480)
 WARM_UP, COUNTED = 100, 10
@@ -63,9 +64,9 @@ def count(names: list[str]) -> np.ndarray:
 
 def main(names: list[str]) -> None:
     counts = count(names)
-    print("| a 640x480 frame of vtest | million instructions | MB touched |\n|---|---|---|")
+    print_table(["a 640x480 frame of vtest", "million instructions", "MB touched"])
     for name, (instructions, size) in zip(names, counts / 1e6, strict=True):
-        print(f"| {name} | {instructions:.2f} | {size:.2f} |")
+        print_row(name, f"{instructions:.2f}", f"{size:.2f}")
 
 
 if __name__ == "__main__":

@@ -15,12 +15,13 @@ import matplotlib.pyplot as plt
 import pybgs
 
 import pidetect
-from benchmarks import accuracy
 from benchmarks.contenders import THRESHOLD, VTEST, Contender, as_grey, clip, opencv_fast, ours, quiet_stdout
 from benchmarks.detector import VGA, milliseconds
+from benchmarks.tables import print_row, print_table
 from pidetect.arrays import Image, Mask
 from pidetect.frame import Frame
 from pidetect.lab.dataset import find_videos
+from tests.support import accuracy
 
 Subtractor = Callable[[Image], Mask]
 
@@ -102,10 +103,10 @@ def draw(rows: list[Row]) -> None:
 def main() -> None:
     with quiet_stdout() as out:
         rows = measure()
-        print("| method | seven videos | two relit | ms |\n|---|---|---|---|", file=out)
+        print_table(["method", "seven videos", "two relit", "ms"], file=out)
         for row in rows:
-            scores = " | ".join(f"{keypoints:.3f} / {mask:.3f}" for keypoints, mask in row.scores)
-            print(f"| {row.name} | {scores} | {row.milliseconds:.2f} |", file=out)
+            scores = (f"{keypoints:.3f} / {mask:.3f}" for keypoints, mask in row.scores)
+            print_row(row.name, *scores, f"{row.milliseconds:.2f}", file=out)
     draw(rows)
 
 

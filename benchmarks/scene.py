@@ -5,6 +5,7 @@ from time import thread_time
 
 import numpy as np
 
+from benchmarks.tables import print_row, print_table
 from pidetect.detect.result import Result
 from pidetect.scene.episodes import Moment
 from pidetect.scene.scene import Scene
@@ -52,12 +53,10 @@ def milliseconds(draw: Callable[[np.ndarray, int], None], settings: SceneSetting
 
 
 def main() -> None:
-    print("| mask | ms a frame | with two zones and an ignored area |\n|---|---|---|")
+    print_table(["mask", "ms a frame", "with two zones and an ignored area"])
     masks = {"empty": walkers(0), "1 object": walkers(1), "5 objects": walkers(5), "1,400 specks": specks}
     for name, draw in masks.items():
-        print(
-            f"| {name} | {milliseconds(draw, SceneSettings()):.3f} | {milliseconds(draw, WITH_AREAS):.3f} |"
-        )
+        print_row(name, *(f"{milliseconds(draw, scene):.3f}" for scene in (SceneSettings(), WITH_AREAS)))
 
 
 if __name__ == "__main__":

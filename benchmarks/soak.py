@@ -14,6 +14,7 @@ import time
 from collections import Counter
 from contextlib import closing, contextmanager
 
+from benchmarks.tables import print_row, print_table
 from tests.support.broker import Listener, Mosquitto
 from tests.support.daemon import RiggedDaemon, assert_whole_history, first_copies
 from tests.support.throttle import Throttle
@@ -80,7 +81,7 @@ def soak(daemon, faults, frames, dice):
         if daemon.status()["frames"] >= frames * (len(samples) + 1) / SAMPLES:
             handled = daemon.wait_for_status(lambda status: not status["problems"])["frames"]
             samples.append(lasting_usage(daemon))
-            print(f"| {handled:,} | {' | '.join(map(str, samples[-1]))} |", flush=True)
+            print_row(f"{handled:,}", *samples[-1])
     return samples, tally
 
 
@@ -102,7 +103,7 @@ def main():
         RiggedDaemon(folder, link.port, scene="busy", period=0) as daemon,
     ):
         daemon.wait_for_status(lambda status: status["frames"])
-        print("| frames | resident kB | threads | descriptors |\n|---|---|---|---|")
+        print_table(["frames", "resident kB", "threads", "descriptors"])
         samples, tally = soak(
             daemon, faults(broker, link, daemon), arguments.frames, random.Random(arguments.seed)
         )

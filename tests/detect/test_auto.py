@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from benchmarks import accuracy
-from benchmarks.ablation import auto_without
 from pidetect import Detector
 from pidetect.lab.dataset import find_videos
+from tests.support import accuracy
+from tests.support.ablation import auto_without
 from tests.support.scenes import play
 
 FPS = 15
