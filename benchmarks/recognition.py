@@ -16,8 +16,8 @@ import numpy as np
 from msgspec.structs import replace
 
 from pidetect.camera.folder import natural_images
-from pidetect.coordinator.recognition.gallery import CAPACITY, Gallery
 from pidetect.mqtt.messages import encode
+from pidetect.recognition.gallery import CAPACITY, Gallery
 from tests.support.photographs import Clip, Mover, views_of
 from tests.support.stage import OPENCV_DATA, photograph
 

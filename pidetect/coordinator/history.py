@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
-from pidetect.coordinator.database import open_for_writing
 from pidetect.coordinator.holes import count_event
 from pidetect.coordinator.tables import SCHEMA, SCHEMA_VERSION, WHOLE_FRAME
+from pidetect.database import open_for_writing
 from pidetect.mqtt.messages import Event
 
 SECONDS_PER_DAY = 86400

@@ -2,15 +2,15 @@
 
 from contextlib import ExitStack, closing
 
-from pidetect.coordinator.database import open_for_reading
 from pidetect.coordinator.fleet import Fleet
 from pidetect.coordinator.history import History
 from pidetect.coordinator.holes import holes_of
 from pidetect.coordinator.live import Live
-from pidetect.coordinator.recognition.recogniser import Recogniser
 from pidetect.coordinator.recorder import Recorder
 from pidetect.coordinator.session import sole_use_of
 from pidetect.coordinator.tally import Tally
+from pidetect.database import open_for_reading
+from pidetect.recognition.recogniser import Recogniser
 from pidetect.settings.schema import Settings
 from pidetect.version import VERSION
 

@@ -3,7 +3,6 @@
 from paho.mqtt.client import MQTTMessage
 
 from pidetect.coordinator.fleet import Fleet
-from pidetect.coordinator.recognition.recogniser import Recogniser
 from pidetect.coordinator.remote import Remote
 from pidetect.coordinator.tally import Tally
 from pidetect.errors import MessageError
@@ -12,6 +11,7 @@ from pidetect.mqtt.messages import Foreground, Response, Status
 from pidetect.mqtt.reader import read_json, read_switch
 from pidetect.mqtt.topics import EVERY, OFF, OFFLINE, ON, ONLINE, Address, Topics, parse_topic
 from pidetect.mqtt.views import View
+from pidetect.recognition.recogniser import Recogniser
 from pidetect.settings.schema import Settings
 
 

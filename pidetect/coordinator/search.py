@@ -9,8 +9,8 @@ from typing import Annotated, NamedTuple, get_args
 import msgspec
 from msgspec import Meta, Struct
 
-from pidetect.coordinator.database import open_for_reading
 from pidetect.coordinator.tables import WHOLE_FRAME
+from pidetect.database import open_for_reading
 from pidetect.errors import PidetectError
 from pidetect.scene.observation import EventType
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from pidetect.coordinator.database import StateError
+from pidetect.database import StateError
 from pidetect.settings.atomic import write_atomically
 
 SESSION_FILE = "coordinator.json"

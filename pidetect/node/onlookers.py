@@ -15,7 +15,7 @@ from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
 if TYPE_CHECKING:
-    from pidetect.node.describer.worker import Describer
+    from pidetect.node.describer import Describer
 
 
 class Onlookers:
@@ -79,6 +79,6 @@ class Onlookers:
             self._describer.close()
             self._describer = None
         elif settings.publish.descriptors:
-            from pidetect.node.describer.worker import Describer  # imports OpenCV
+            from pidetect.node.describer import Describer  # imports OpenCV
 
             self._describer = Describer(settings, self._run, self._publish_view)

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect.coordinator.database import StateError, open_for_reading
 from pidetect.coordinator.export import as_csv
 from pidetect.coordinator.history import EXPIRED_AT_ONCE, SECONDS_PER_DAY, History
 from pidetect.coordinator.holes import MAX_HOLES, holes_of
 from pidetect.coordinator.recorder import read_arrival
 from pidetect.coordinator.search import Search, SearchError, all_pages, find_events, parse_search, statement
+from pidetect.database import StateError, open_for_reading
 from tests.support.coordinator import event
 
 NOW = 1_800_000_000.0

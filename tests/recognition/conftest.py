@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from pidetect.coordinator.recognition.gallery import Gallery
+from pidetect.recognition.gallery import Gallery
 
 
 @pytest.fixture

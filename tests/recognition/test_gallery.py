@@ -10,11 +10,11 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from pidetect.coordinator.history import SECONDS_PER_DAY
-from pidetect.coordinator.recognition.gallery import SIGHTINGS_PER_OBJECT, Gallery
-from pidetect.coordinator.recognition.recogniser import WAITING_VIEWS, Recogniser
-from pidetect.coordinator.recognition.store import Sighting
 from pidetect.errors import PidetectError
 from pidetect.mqtt.views import MAX_FEATURES, MIN_FEATURES
+from pidetect.recognition.gallery import SIGHTINGS_PER_OBJECT, Gallery
+from pidetect.recognition.recogniser import WAITING_VIEWS, Recogniser
+from pidetect.recognition.store import Sighting
 from tests.support.broker import wait_until
 from tests.support.photographs import pattern, view_of
 

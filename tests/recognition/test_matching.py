@@ -6,10 +6,10 @@ import cv2
 import numpy as np
 import pytest
 
-from pidetect.detect.align import align, misfit
-from pidetect.detect.describe import KEYPOINT_REACH, LEVELS, describe
 from pidetect.detect.keypoints import fast
 from pidetect.mqtt.views import MAX_FEATURES
+from pidetect.recognition.features import KEYPOINT_REACH, LEVELS, describe
+from pidetect.recognition.matching import align, misfit
 from tests.support.photographs import SQUARE, Clip, Mover, features_of, pattern, views_of
 from tests.support.stage import OPENCV_DATA, photograph
 

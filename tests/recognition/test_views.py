@@ -8,10 +8,10 @@ import cv2
 import numpy as np
 import pytest
 
-from pidetect.node.describer.album import MAX_VIEWS
-from pidetect.node.describer.views import ViewChooser
-from pidetect.node.describer.worker import WAITING_SAMPLES, Describer, Sampler
+from pidetect.node.describer import WAITING_SAMPLES, Describer
 from pidetect.pipeline import Pipeline
+from pidetect.recognition.view_extractor import Sampler, ViewChooser
+from pidetect.recognition.view_selector import MAX_VIEWS
 from pidetect.scene.observation import SceneObject
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import changed

@@ -5,13 +5,12 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from pidetect.detect.describe import describe
 from pidetect.detect.keypoints import fast
 from pidetect.frame import Frame
-from pidetect.node.describer.album import Look
-from pidetect.node.describer.views import ViewChooser
-from pidetect.node.describer.worker import Sampler
 from pidetect.pipeline import Pipeline
+from pidetect.recognition.features import describe
+from pidetect.recognition.view_extractor import Sampler, ViewChooser
+from pidetect.recognition.view_selector import Look
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import changed
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 from msgspec import Struct
 
-from pidetect.coordinator.database import open_for_writing
-from pidetect.detect.align import Transform
-from pidetect.detect.describe import Features
+from pidetect.database import open_for_writing
 from pidetect.mqtt.views import DESCRIPTOR_BYTES
+from pidetect.recognition.features import Features
+from pidetect.recognition.matching import Transform
 
 VERSION = 1
 SCHEMA = """

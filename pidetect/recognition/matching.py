@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pidetect.arrays import Flags
-from pidetect.detect.describe import Coordinates, Features, hull
+from pidetect.recognition.features import Coordinates, Features, hull
 
 Transform: TypeAlias = NDArray[np.float64]
 """3x3, acting on x, y, 1."""

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from pidetect.detect.align import align, side
-from pidetect.detect.describe import Features
 from pidetect.mqtt.messages import V
 from pidetect.mqtt.views import View
+from pidetect.recognition.features import Features
+from pidetect.recognition.matching import align, side
 
 MAX_VIEWS = 4
 """Of one thing. After that, only something else that turns up under the same id is published."""

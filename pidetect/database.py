@@ -1,4 +1,4 @@
-"""Opens the coordinator's SQLite files."""
+"""Opens SQLite files."""
 
 import sqlite3
 from pathlib import Path

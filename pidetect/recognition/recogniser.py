@@ -6,12 +6,12 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from datetime import timedelta
 from functools import partial
 from pathlib import Path
 
-from pidetect.coordinator.history import SECONDS_PER_DAY
-from pidetect.coordinator.recognition.gallery import Gallery, LearnedObject
 from pidetect.mqtt.views import View
+from pidetect.recognition.gallery import Gallery, LearnedObject
 
 WAITING_VIEWS = 200
 EXPIRY_SECONDS = 60.0
@@ -23,7 +23,7 @@ class Recogniser:
     def __init__(self, path: Path, retention_days: float) -> None:
         self.dropped = 0
         """How many views came faster than they could be matched."""
-        self._retention = retention_days * SECONDS_PER_DAY
+        self._retention = timedelta(days=retention_days).total_seconds()
         self._gallery = Gallery(path)
         self._expire()
         self._jobs: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()

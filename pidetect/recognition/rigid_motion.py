@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pidetect.arrays import Flags, Image, Mask, Points
-from pidetect.detect.align import Transform, match, misfit, moved
-from pidetect.detect.describe import Coordinates, Features, describe_at, square
+from pidetect.recognition.features import Coordinates, Features, describe_at, square
+from pidetect.recognition.matching import Transform, match, misfit, moved
 
 Rectangle: TypeAlias = tuple[int, int, int, int]
 """x, y, width, height."""

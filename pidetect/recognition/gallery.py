@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 from msgspec import Struct
 
-from pidetect.coordinator.recognition.index import Index
-from pidetect.coordinator.recognition.store import Sighting, Store
-from pidetect.detect.align import Transform, align, moved, overlap
-from pidetect.detect.describe import Coordinates, Features
 from pidetect.mqtt.views import DESCRIPTOR_BYTES, View
+from pidetect.recognition.features import Coordinates, Features
+from pidetect.recognition.index import Index
+from pidetect.recognition.matching import Transform, align, moved, overlap
+from pidetect.recognition.store import Sighting, Store
 
 CAPACITY = 1000
 VIEWS_PER_OBJECT = 12

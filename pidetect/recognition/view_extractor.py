@@ -3,19 +3,20 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from pidetect.arrays import Mask
-from pidetect.detect.bodies import MIN_MATCHES, Body, Snapshot, find_bodies, within
-from pidetect.detect.describe import describe
 from pidetect.frame import Frame
 from pidetect.mqtt.views import MIN_FEATURES, View
-from pidetect.node.describer.album import Album, Look
+from pidetect.recognition.features import describe
+from pidetect.recognition.rigid_motion import MIN_MATCHES, Body, Snapshot, find_bodies, within
+from pidetect.recognition.view_selector import Album, Look
 from pidetect.scene.areas import ignored_pixels
 from pidetect.scene.observation import Observation, SceneObject
 from pidetect.settings.scene import Polygon
+from pidetect.settings.schema import Settings
 
 SAMPLE_SECONDS = 0.15
 REMEMBERED_SAMPLES = 6
@@ -37,6 +38,22 @@ class Sample:
     frame: Frame
     observation: Observation
     ignore: tuple[Polygon, ...]
+
+
+class Sampler:
+    """Picks the frames that are looked at: a few a second, while there is an object."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._last = -math.inf
+
+    def take(self, frame: Frame, observation: Observation) -> Sample | None:
+        if not observation.objects or abs(frame.clock - self._last) < SAMPLE_SECONDS:
+            return None
+        self._last = frame.clock
+        return Sample(
+            replace(frame, planes=(frame.planes[0].copy(),)), observation, self.settings.scene.ignore
+        )
 
 
 @dataclass(slots=True)

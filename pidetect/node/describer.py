@@ -6,11 +6,10 @@ import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 
 from pidetect.frame import Frame
 from pidetect.mqtt.views import View
-from pidetect.node.describer.views import FORGET_SECONDS, SAMPLE_SECONDS, Sample, ViewChooser
+from pidetect.recognition.view_extractor import FORGET_SECONDS, Sample, Sampler, ViewChooser
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
@@ -20,22 +19,6 @@ CLOSE_SECONDS = 1.5
 """Samples that are still waiting get half of this, which leaves time to publish the views being held."""
 
 log = logging.getLogger(__name__)
-
-
-class Sampler:
-    """Picks the frames that are looked at: a few a second, while there is an object."""
-
-    def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self._last = -math.inf
-
-    def take(self, frame: Frame, observation: Observation) -> Sample | None:
-        if not observation.objects or abs(frame.clock - self._last) < SAMPLE_SECONDS:
-            return None
-        self._last = frame.clock
-        return Sample(
-            replace(frame, planes=(frame.planes[0].copy(),)), observation, self.settings.scene.ignore
-        )
 
 
 class Describer:

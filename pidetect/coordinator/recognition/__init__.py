@@ -1,1 +1,0 @@
-"""Groups the views that cameras publish into objects."""

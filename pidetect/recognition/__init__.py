@@ -1,0 +1,1 @@
+"""Recognises an object again: cameras extract views of it, and the coordinator matches them."""
