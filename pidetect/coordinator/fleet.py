@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
-from pidetect.coordinator.camera import Camera
+from pidetect.coordinator.camera_state import CameraState
 from pidetect.coordinator.holes import Hole
 from pidetect.coordinator.roster import Roster
 
@@ -22,7 +22,7 @@ class Fleet:
         return self._roster.dropped
 
     @contextmanager
-    def hearing(self, name: str, size: int, retained: bool = False) -> Iterator[Camera]:
+    def hearing(self, name: str, size: int, retained: bool = False) -> Iterator[CameraState]:
         """Counts a valid message, and lends out its camera to be brought up to date."""
         with self._lock:
             camera = self._roster.hear(name, time.monotonic(), retained)

@@ -6,9 +6,9 @@ from pidetect.coordinator.fleet import Fleet
 from pidetect.coordinator.history import History
 from pidetect.coordinator.holes import holes_of
 from pidetect.coordinator.live import Live
+from pidetect.coordinator.message_counter import MessageCounter
 from pidetect.coordinator.recorder import Recorder
 from pidetect.coordinator.session import sole_use_of
-from pidetect.coordinator.tally import Tally
 from pidetect.database import open_for_reading
 from pidetect.recognition.recogniser import Recogniser
 from pidetect.settings.schema import Settings
@@ -25,7 +25,7 @@ class Hub:
     def __init__(self, settings: Settings) -> None:
         self.history_path = settings.state_dir / HISTORY_FILE
         self.fleet = Fleet()
-        self._tally = Tally()
+        self._counter = MessageCounter()
         self._retention_days = days = settings.coordinator.retention_days
         with ExitStack() as parts:
             parts.enter_context(sole_use_of(settings.state_dir))
@@ -34,9 +34,9 @@ class Hub:
                 closing(Recogniser(settings.state_dir / GALLERY_FILE, days))
             )
             self._recorder = parts.enter_context(
-                closing(Recorder(settings, history, self.fleet, self._tally))
+                closing(Recorder(settings, history, self.fleet, self._counter))
             )
-            self._live = Live(settings, self.fleet, self.recogniser, self._tally)
+            self._live = Live(settings, self.fleet, self.recogniser, self._counter)
             parts.callback(self._live.listener.close)
             self._live.listener.open(FIRST_ATTEMPT_SECONDS)
             self._recorder.listener.open(0 if self._live.listener.problem else FIRST_ATTEMPT_SECONDS)
@@ -60,9 +60,9 @@ class Hub:
             "version": VERSION,
             "problems": self.problems(),
             "retention_days": self._retention_days,
-            "received": self._tally.received,
-            "rejected": self._tally.rejected,
-            "last_rejection": self._tally.last_rejection,
+            "received": self._counter.received,
+            "rejected": self._counter.rejected,
+            "last_rejection": self._counter.last_rejection,
             "stored_events": self._recorder.stored,
             "duplicate_events": self._recorder.duplicates,
             "dropped_names": self.fleet.dropped_names,

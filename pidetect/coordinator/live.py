@@ -3,8 +3,8 @@
 from paho.mqtt.client import MQTTMessage
 
 from pidetect.coordinator.fleet import Fleet
+from pidetect.coordinator.message_counter import MessageCounter
 from pidetect.coordinator.remote import Remote
-from pidetect.coordinator.tally import Tally
 from pidetect.errors import MessageError
 from pidetect.mqtt.listener import Listener
 from pidetect.mqtt.messages import Foreground, Response, Status
@@ -16,25 +16,27 @@ from pidetect.settings.schema import Settings
 
 
 class Live:
-    def __init__(self, settings: Settings, fleet: Fleet, recogniser: Recogniser, tally: Tally) -> None:
+    def __init__(
+        self, settings: Settings, fleet: Fleet, recogniser: Recogniser, counter: MessageCounter
+    ) -> None:
         self._prefix = settings.mqtt.prefix
         self._fleet = fleet
         self._recogniser = recogniser
-        self._tally = tally
+        self._counter = counter
         cameras = settings.coordinator.cameras or (EVERY,)
         filters = [topic for camera in cameras for topic in _filters(Topics(self._prefix, camera))]
         self.listener = Listener(settings.mqtt, filters, self._receive)
         self.remote = Remote(self.listener, self._prefix)
 
     def _receive(self, message: MQTTMessage) -> None:
-        self._tally.count()
+        self._counter.count()
         address = parse_topic(self._prefix, message.topic)
         try:
             if address is None:
                 raise MessageError("not a camera's topic")
             self._route(address, bytes(message.payload), message.retain)
         except MessageError as error:
-            self._tally.reject(message.topic, error)
+            self._counter.reject(message.topic, error)
 
     def _route(self, address: Address, payload: bytes, retained: bool) -> None:
         # Nothing is entered before the payload has passed, so a bad message makes no camera.

@@ -13,8 +13,8 @@ from paho.mqtt.client import MQTTMessage
 from pidetect.coordinator.event_listener import EventListener, Receipt
 from pidetect.coordinator.fleet import Fleet
 from pidetect.coordinator.history import Arrival, History
+from pidetect.coordinator.message_counter import MessageCounter
 from pidetect.coordinator.session import resume_session
-from pidetect.coordinator.tally import Tally
 from pidetect.errors import MessageError
 from pidetect.mqtt.messages import Event, encode
 from pidetect.mqtt.reader import read_json
@@ -38,14 +38,14 @@ _WAKE_UP = _Delivery(None, Receipt(connection=-1, packet=0, qos=0))
 
 
 class Recorder:
-    def __init__(self, settings: Settings, history: History, fleet: Fleet, tally: Tally) -> None:
+    def __init__(self, settings: Settings, history: History, fleet: Fleet, counter: MessageCounter) -> None:
         self.stored = 0
         self.duplicates = 0
         self.problem: str | None = None
         """Why events are not being written."""
         self._history = history
         self._fleet = fleet
-        self._tally = tally
+        self._counter = counter
         self._waiting: queue.Queue[_Delivery] = queue.Queue(MAX_WAITING)
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, name="history", daemon=True)
@@ -64,11 +64,11 @@ class Recorder:
         self.listener.close()
 
     def _receive(self, message: MQTTMessage, receipt: Receipt) -> None:
-        self._tally.count()
+        self._counter.count()
         try:
             arrival = read_arrival(message.topic, bytes(message.payload))
         except MessageError as error:
-            self._tally.reject(message.topic, error)
+            self._counter.reject(message.topic, error)
             self._waiting.put(_Delivery(None, receipt))
         else:
             self._fleet.note(arrival.event.camera, len(message.payload))

@@ -7,7 +7,7 @@ getting in. What tells them apart is that a real camera keeps talking.
 from collections import OrderedDict
 from dataclasses import dataclass
 
-from pidetect.coordinator.camera import Camera
+from pidetect.coordinator.camera_state import CameraState
 from pidetect.settings.coordinator import MAX_CAMERAS
 
 MAX_NEWCOMERS = MAX_CAMERAS // 2
@@ -21,7 +21,7 @@ RETIRED_SECONDS = 86_400.0
 
 @dataclass(slots=True)
 class _Place:
-    camera: Camera
+    camera: CameraState
     first_heard: float
     last_heard: float
 
@@ -37,7 +37,7 @@ class Roster:
         # When dropped names were first heard, so that a quiet camera can prove itself during a flood.
         self._remembered: OrderedDict[str, float] = OrderedDict()
 
-    def hear(self, name: str, now: float, retained: bool = False) -> Camera:
+    def hear(self, name: str, now: float, retained: bool = False) -> CameraState:
         """The camera of that name, new or not. A retained message is the broker's word, and no proof."""
         group = self._group_of(name)
         if group is None:
@@ -50,7 +50,7 @@ class Roster:
             self._established[name] = group.pop(name)
         return place.camera
 
-    def get(self, name: str) -> Camera | None:
+    def get(self, name: str) -> CameraState | None:
         group = self._group_of(name)
         return None if group is None else group[name].camera
 
@@ -58,7 +58,7 @@ class Roster:
         for group in self._groups:
             group.pop(name, None)
 
-    def cameras(self) -> list[Camera]:
+    def cameras(self) -> list[CameraState]:
         return [place.camera for group in self._groups for place in group.values()]
 
     def is_established(self, name: str) -> bool:
@@ -72,7 +72,7 @@ class Roster:
 
     def _admit(self, name: str, now: float) -> OrderedDict[str, _Place]:
         group = self._first if len(self._first) < MAX_NEWCOMERS else self._latest
-        group[name] = _Place(Camera(name), self._remembered.pop(name, now), now)
+        group[name] = _Place(CameraState(name), self._remembered.pop(name, now), now)
         if len(group) > MAX_NEWCOMERS:
             self._drop_quietest(group)
         return group

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from pidetect.frame import Frame
 from pidetect.mqtt.views import View
-from pidetect.recognition.view_extractor import FORGET_SECONDS, Sample, Sampler, ViewChooser
+from pidetect.recognition.view_extractor import FORGET_SECONDS, Sample, Sampler, ViewExtractor
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
@@ -24,7 +24,7 @@ log = logging.getLogger(__name__)
 class Describer:
     def __init__(self, settings: Settings, run: str, publish: Callable[[View], None]) -> None:
         self._sampler = Sampler(settings)
-        self._chooser = ViewChooser(settings.name, run)
+        self._extractor = ViewExtractor(settings.name, run)
         self._publish = publish
         self._samples: queue.SimpleQueue[Sample | None] = queue.SimpleQueue()
         self._deadline = math.inf
@@ -47,14 +47,14 @@ class Describer:
 
     def _work(self) -> None:
         while (sample := self._next_sample()) and time.monotonic() < self._deadline:
-            self._publish_all(self._chooser.consider(sample))
-        self._publish_all(self._chooser.finish())
+            self._publish_all(self._extractor.consider(sample))
+        self._publish_all(self._extractor.finish())
 
     def _next_sample(self) -> Sample | None:
         try:
             return self._samples.get(timeout=FORGET_SECONDS)
         except queue.Empty:
-            self._publish_all(self._chooser.finish())
+            self._publish_all(self._extractor.finish())
             return self._samples.get()
 
     def _publish_all(self, views: Iterator[View]) -> None:

@@ -26,7 +26,7 @@ PATCH_RADIUS = 16
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Features:
+class OrbFeatures:
     keypoints: NDArray[np.float32]
     """Nx3: x, y and the corner's direction in degrees."""
     descriptors: NDArray[np.uint8]
@@ -44,10 +44,10 @@ class Features:
         return hull(self.points)
 
 
-NOTHING = Features(np.empty((0, 3), np.float32), np.empty((0, 32), np.uint8))
+NOTHING = OrbFeatures(np.empty((0, 3), np.float32), np.empty((0, 32), np.uint8))
 
 
-def describe(grey: Image, region: Mask, keypoints: Points) -> Features:
+def describe(grey: Image, region: Mask, keypoints: Points) -> OrbFeatures:
     """Describe the keypoints in `region` at every size. No pixel outside the region has any effect."""
     side = math.sqrt(cv2.countNonZero(region))
     levels = [
@@ -55,12 +55,12 @@ def describe(grey: Image, region: Mask, keypoints: Points) -> Features:
         for wanted, budget in LEVELS.items()
         if wanted <= side * MAX_ENLARGEMENT
     ] or [NOTHING]
-    return Features(
+    return OrbFeatures(
         np.vstack([level.keypoints for level in levels]), np.vstack([level.descriptors for level in levels])
     )
 
 
-def describe_at(scale: float, grey: Image, region: Mask, keypoints: Points, budget: int) -> Features:
+def describe_at(scale: float, grey: Image, region: Mask, keypoints: Points, budget: int) -> OrbFeatures:
     """Describe the `budget` strongest of the keypoints, with the region enlarged by `scale`."""
     left, top, width, height = cv2.boundingRect(region)
     size = (round(width * scale), round(height * scale))
@@ -78,7 +78,7 @@ def describe_at(scale: float, grey: Image, region: Mask, keypoints: Points, budg
     found = np.array([(*corner.pt, corner.angle) for corner in corners], np.float32)
     found[:, :2] = (found[:, :2] - offset) / stretch
     # ORB goes over its budget where corners tie, as on a chessboard.
-    return Features(found[:budget], np.asarray(descriptors[:budget], np.uint8))
+    return OrbFeatures(found[:budget], np.asarray(descriptors[:budget], np.uint8))
 
 
 def _cut_out(grey: Image, region: Mask, size: tuple[int, int]) -> tuple[Image, Mask]:

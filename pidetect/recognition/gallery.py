@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from pidetect.mqtt.views import DESCRIPTOR_BYTES, View
-from pidetect.recognition.features import Coordinates, Features
+from pidetect.recognition.features import Coordinates, OrbFeatures
 from pidetect.recognition.index import Index
 from pidetect.recognition.matching import Transform, align, moved, overlap
 from pidetect.recognition.store import Sighting, Store
@@ -67,7 +67,7 @@ class Gallery:
     def add(self, view: View, received: float) -> int:
         """Put the view with the object that it shows, which may be a new one, and return that one's id."""
         descriptors = np.frombuffer(view.descriptors, np.uint8).reshape(-1, DESCRIPTOR_BYTES)
-        features = Features(np.array(view.keypoints, np.float32), descriptors)
+        features = OrbFeatures(np.array(view.keypoints, np.float32), descriptors)
         links = sorted(self._consistent(self._links(features), features), key=lambda link: link.object)
         home, pose = (links[0].object, links[0].pose) if links else (None, np.eye(3))
         touched = {link.object for link in links}
@@ -92,7 +92,7 @@ class Gallery:
             touched = self._store.forget(camera)
         self._refresh(touched)
 
-    def _links(self, features: Features) -> list[_Link]:
+    def _links(self, features: OrbFeatures) -> list[_Link]:
         """The objects that the view matches, best first."""
         links: dict[int, _Link] = {}
         tried: Counter[int] = Counter()
@@ -108,7 +108,7 @@ class Gallery:
                 break
         return sorted(links.values(), key=lambda link: -link.places)
 
-    def _consistent(self, links: list[_Link], features: Features) -> list[_Link]:
+    def _consistent(self, links: list[_Link], features: OrbFeatures) -> list[_Link]:
         """The links that can all hold while every two views of the object still show a part in common.
 
         A view of two things side by side matches both. This keeps it from joining them, in whatever

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pidetect.arrays import Flags
-from pidetect.recognition.features import Coordinates, Features, hull
+from pidetect.recognition.features import Coordinates, OrbFeatures, hull
 
 Transform: TypeAlias = NDArray[np.float64]
 """3x3, acting on x, y, 1."""
@@ -42,7 +42,7 @@ class Alignment:
     """At how many separate places the views match."""
 
 
-def match(first: Features, second: Features) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+def match(first: OrbFeatures, second: OrbFeatures) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
     """The keypoints of each that are one another's nearest in appearance, row for row."""
     matcher = cv2.BFMatcher(cv2.NORM_HAMMING, crossCheck=True)
     matches = matcher.match(first.descriptors, second.descriptors) if len(first) and len(second) else ()
@@ -50,7 +50,7 @@ def match(first: Features, second: Features) -> tuple[NDArray[np.float32], NDArr
     return first.keypoints[[m.queryIdx for m in close]], second.keypoints[[m.trainIdx for m in close]]
 
 
-def align(first: Features, second: Features) -> Alignment | None:
+def align(first: OrbFeatures, second: OrbFeatures) -> Alignment | None:
     """How the first view lies on the second, or None unless they surely show the same thing."""
     source, target = match(first, second)
     if len(source) < MIN_PLACES:
@@ -63,7 +63,7 @@ def align(first: Features, second: Features) -> Alignment | None:
 
 
 def _verified(
-    first: Features, second: Features, source: NDArray[np.float32], target: NDArray[np.float32]
+    first: OrbFeatures, second: OrbFeatures, source: NDArray[np.float32], target: NDArray[np.float32]
 ) -> Alignment | None:
     """The geometric check of the matches, from `source` in the first view to `target` in the second."""
     size = min(side(second.outline), side(hull(target[:, :2])))

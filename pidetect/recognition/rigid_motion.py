@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pidetect.arrays import Flags, Image, Mask, Points
-from pidetect.recognition.features import Coordinates, Features, describe_at, square
+from pidetect.recognition.features import Coordinates, OrbFeatures, describe_at, square
 from pidetect.recognition.matching import Transform, match, misfit, moved
 
 Rectangle: TypeAlias = tuple[int, int, int, int]
@@ -52,7 +52,7 @@ STILL: Transform = np.eye(3)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Snapshot:
+class MaskedFrame:
     grey: Image
     mask: Mask
     keypoints: Points
@@ -73,7 +73,7 @@ class Body:
     """Whether most of what surrounds it stands still, as it does not around a piece of foliage."""
 
 
-def find_bodies(now: Snapshot, before: Snapshot, box: Rectangle) -> Iterator[Body]:
+def find_bodies(now: MaskedFrame, before: MaskedFrame, box: Rectangle) -> Iterator[Body]:
     """The rigid things in `box` that have moved since `before`, best matched first."""
     scale = max(WORKING_SIDE / math.sqrt(box[2] * box[3]), WORKING_FRAME_WIDTH / max(now.grey.shape))
     scale = min(scale, MAX_WORKING_SCALE)
@@ -118,13 +118,13 @@ def _reaches_edge(mask: Mask) -> bool:
     return cv2.countNonZero(mask) > cv2.countNonZero(mask[1:-1, 1:-1])
 
 
-def _corners(snapshot: Snapshot, box: Rectangle, scale: float) -> Features:
+def _corners(snapshot: MaskedFrame, box: Rectangle, scale: float) -> OrbFeatures:
     region = np.zeros_like(snapshot.mask)
     region[_window(box)] = cv2.dilate(snapshot.mask[_window(box)], square(round(MASK_SLACK / scale)))
     return describe_at(scale, snapshot.grey, region, snapshot.keypoints, MOTION_FEATURES)
 
 
-def _shake(now: Snapshot, before: Snapshot, busy: Rectangle) -> Transform:
+def _shake(now: MaskedFrame, before: MaskedFrame, busy: Rectangle) -> Transform:
     """How the scenery itself has shifted, measured away from the object."""
     clear = now.scenery[~within(now.scenery, busy)]
     if busy[2] * busy[3] > WHOLE_VIEW * now.grey.size:

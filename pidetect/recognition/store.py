@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from pidetect.database import open_for_writing
 from pidetect.mqtt.views import DESCRIPTOR_BYTES
-from pidetect.recognition.features import Features
+from pidetect.recognition.features import OrbFeatures
 from pidetect.recognition.matching import Transform
 
 VERSION = 1
@@ -42,7 +42,7 @@ class StoredView:
     object: int
     pose: Transform
     """From the view's pixels to its object's own coordinates."""
-    features: Features
+    features: OrbFeatures
 
 
 class Store:
@@ -70,14 +70,14 @@ class Store:
     def _views(self, condition: str, value: int) -> Iterator[StoredView]:
         query = f"SELECT id, object, pose, keypoints, descriptors FROM views WHERE {condition}"
         for view_id, object_id, pose, keypoints, descriptors in self._db.execute(query, (value,)):
-            features = Features(
+            features = OrbFeatures(
                 np.frombuffer(keypoints, np.float32).reshape(-1, 3),
                 np.frombuffer(descriptors, np.uint8).reshape(-1, DESCRIPTOR_BYTES),
             )
             yield StoredView(view_id, object_id, np.frombuffer(pose).reshape(3, 3), features)
 
     def add_view(
-        self, object_id: int | None, camera: str, received: float, pose: Transform, features: Features
+        self, object_id: int | None, camera: str, received: float, pose: Transform, features: OrbFeatures
     ) -> int:
         """Return its object. With no `object_id`, the view starts one, which takes the view's number."""
         blobs = (pose.tobytes(), features.keypoints.tobytes(), features.descriptors.tobytes())

@@ -11,8 +11,8 @@ from pidetect.arrays import Mask
 from pidetect.frame import Frame
 from pidetect.mqtt.views import MIN_FEATURES, View
 from pidetect.recognition.features import describe
-from pidetect.recognition.rigid_motion import MIN_MATCHES, Body, Snapshot, find_bodies, within
-from pidetect.recognition.view_selector import Album, Look
+from pidetect.recognition.rigid_motion import MIN_MATCHES, Body, MaskedFrame, find_bodies, within
+from pidetect.recognition.view_selector import Candidate, ViewSelector
 from pidetect.scene.areas import ignored_pixels
 from pidetect.scene.observation import Observation, SceneObject
 from pidetect.settings.scene import Polygon
@@ -61,13 +61,13 @@ class _Followed:
     seen: float
     next_look: float = -math.inf
     wait: float = SAMPLE_SECONDS / 2
-    album: Album = field(default_factory=Album)
+    album: ViewSelector = field(default_factory=ViewSelector)
 
 
-class ViewChooser:
+class ViewExtractor:
     def __init__(self, camera: str, run: str) -> None:
         self._camera, self._run = camera, run
-        self._history: deque[Snapshot] = deque(maxlen=REMEMBERED_SAMPLES)
+        self._history: deque[MaskedFrame] = deque(maxlen=REMEMBERED_SAMPLES)
         self._followed: dict[int, _Followed] = {}
         self._ignore: tuple[Polygon, ...] = ()
         self._visible: Mask = np.zeros((0, 0), np.uint8)
@@ -94,7 +94,7 @@ class ViewChooser:
         while self._followed:
             yield from map(self._message, self._followed.popitem()[1].album.release(math.inf))
 
-    def _snapshot(self, sample: Sample) -> Snapshot:
+    def _snapshot(self, sample: Sample) -> MaskedFrame:
         """The sample with its ignored areas blacked out, so that nothing in them can reach a descriptor."""
         grey, result = sample.frame.grey(), sample.observation.result
         if (grey.shape, sample.ignore) != (self._visible.shape, self._ignore):
@@ -104,9 +104,9 @@ class ViewChooser:
             self._visible = ~ignored_pixels(sample.ignore, *grey.shape) * np.uint8(255)
         x, y = result.keypoints.T
         scenery = result.keypoints[~result.foreground & (self._visible[y, x] > 0)]
-        return Snapshot(grey & self._visible, result.mask, result.keypoints[result.foreground], scenery)
+        return MaskedFrame(grey & self._visible, result.mask, result.keypoints[result.foreground], scenery)
 
-    def _due(self, objects: list[SceneObject], now: Snapshot, clock: float) -> list[SceneObject]:
+    def _due(self, objects: list[SceneObject], now: MaskedFrame, clock: float) -> list[SceneObject]:
         due = [
             each
             for each in objects
@@ -116,23 +116,23 @@ class ViewChooser:
         due.sort(key=lambda each: (not each.confirmed, self._followed[each.id].next_look))
         return due[:LOOKS_PER_SAMPLE] if self._history else []
 
-    def _look_at(self, seen: SceneObject, now: Snapshot, frame: Frame) -> Iterator[Look]:
+    def _look_at(self, seen: SceneObject, now: MaskedFrame, frame: Frame) -> Iterator[Candidate]:
         followed = self._followed[seen.id]
         followed.next_look = frame.clock + followed.wait
         followed.wait = min(followed.wait * BACK_OFF, MAX_WAIT_SECONDS)
         for body in self._bodies(seen, now):
             features = describe(now.grey, body.region & self._visible, now.keypoints)
-            look = Look(seen.id, frame.index, frame.time, frame.clock, features, body.whole)
+            look = Candidate(seen.id, frame.index, frame.time, frame.clock, features, body.whole)
             if len(features) >= MIN_FEATURES and followed.album.offer(look):
                 yield look
 
-    def _bodies(self, seen: SceneObject, now: Snapshot) -> list[Body]:
+    def _bodies(self, seen: SceneObject, now: MaskedFrame) -> list[Body]:
         for before in dict.fromkeys((self._history[-1], self._history[0])):
             if bodies := [body for body in find_bodies(now, before, seen.box) if _convincing(body, seen)]:
                 return bodies
         return []
 
-    def _message(self, look: Look) -> View:
+    def _message(self, look: Candidate) -> View:
         return look.message(self._camera, self._run)
 
 

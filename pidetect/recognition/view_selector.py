@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pidetect.mqtt.messages import V
 from pidetect.mqtt.views import View
-from pidetect.recognition.features import Features
+from pidetect.recognition.features import OrbFeatures
 from pidetect.recognition.matching import align, side
 
 MAX_VIEWS = 4
@@ -22,12 +22,12 @@ MIN_WORTH = 0.4
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Look:
+class Candidate:
     object: int
     frame: int
     time: float
     clock: float
-    features: Features
+    features: OrbFeatures
     whole: bool
 
     @property
@@ -52,14 +52,14 @@ class Look:
         )
 
 
-class Album:
+class ViewSelector:
     """One id may stand for several things, since the tracker takes things that touch for one."""
 
     def __init__(self) -> None:
-        self._published: deque[Look] = deque(maxlen=MAX_VIEWS)
-        self._held: list[Look] = []
+        self._published: deque[Candidate] = deque(maxlen=MAX_VIEWS)
+        self._held: list[Candidate] = []
 
-    def offer(self, look: Look) -> bool:
+    def offer(self, look: Candidate) -> bool:
         """Whether to publish the look now."""
         if not look.whole:
             self._hold(look)
@@ -69,7 +69,7 @@ class Album:
         self._published.append(look)
         return True
 
-    def release(self, clock: float) -> Iterator[Look]:
+    def release(self, clock: float) -> Iterator[Candidate]:
         """The held looks whose wait is over, if no published view shows the same."""
         for look in [look for look in self._held if clock >= look.clock + HOLD_SECONDS]:
             self._held.remove(look)
@@ -80,14 +80,14 @@ class Album:
                 self._published.append(look)
                 yield look
 
-    def _hold(self, look: Look) -> None:
+    def _hold(self, look: Candidate) -> None:
         rival = next((held for held in self._held if align(look.features, held.features)), None)
         if rival:
             self._held.remove(rival)
             look = replace(max(look, rival, key=lambda each: each.worth), clock=rival.clock)
         self._held = sorted([*self._held, look], key=lambda each: -each.worth)[:MAX_HELD]
 
-    def _repeats(self, look: Look, earlier: Look) -> bool:
+    def _repeats(self, look: Candidate, earlier: Candidate) -> bool:
         alignment = align(look.features, earlier.features)
         if alignment is None:
             return False

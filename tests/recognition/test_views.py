@@ -10,7 +10,7 @@ import pytest
 
 from pidetect.node.describer import WAITING_SAMPLES, Describer
 from pidetect.pipeline import Pipeline
-from pidetect.recognition.view_extractor import Sampler, ViewChooser
+from pidetect.recognition.view_extractor import Sampler, ViewExtractor
 from pidetect.recognition.view_selector import MAX_VIEWS
 from pidetect.scene.observation import SceneObject
 from pidetect.settings.schema import Settings
@@ -64,10 +64,10 @@ def test_objects_that_touch_get_views_of_their_own():
 
 def test_a_shared_background_links_nothing_even_if_the_mask_takes_in_all_around(gallery):
     for camera, picture in enumerate([ONE, OTHER, ONE]):
-        pipeline, sampler, chooser = (
+        pipeline, sampler, extractor = (
             Pipeline(Settings()),
             Sampler(Settings()),
-            ViewChooser(str(camera), "run"),
+            ViewExtractor(str(camera), "run"),
         )
         for frame in Clip(BACKGROUND, [Mover(picture, 0.3)]):
             seen = pipeline.process(frame)
@@ -75,7 +75,7 @@ def test_a_shared_background_links_nothing_even_if_the_mask_takes_in_all_around(
             x, y = seen.result.keypoints.T
             seen.result = replace(seen.result, mask=mask, foreground=mask[y, x] > 0)
             seen.objects = [replace(each, box=cv2.boundingRect(mask)) for each in seen.objects[:1]]
-            for view in chooser.consider(sample) if (sample := sampler.take(frame, seen)) else ():
+            for view in extractor.consider(sample) if (sample := sampler.take(frame, seen)) else ():
                 gallery.add(view, 0)
     assert [each.cameras for each in gallery.objects() if len(each.cameras) > 1] == [["0", "2"]]
 
@@ -87,7 +87,7 @@ def test_scenery_that_moves_is_not_described(scene):
 
 @pytest.mark.parametrize("seed", [2, 3, 6, 8])
 def test_leaves_are_not_described_even_if_all_that_moves_is_in_the_mask(seed):
-    pipeline, sampler, chooser = Pipeline(Settings()), Sampler(Settings()), ViewChooser("porch", "run")
+    pipeline, sampler, extractor = Pipeline(Settings()), Sampler(Settings()), ViewExtractor("porch", "run")
     views = []
     for shot in play("gale", visitor=False, seed=seed):
         seen = pipeline.process(shot.frame)
@@ -96,8 +96,8 @@ def test_leaves_are_not_described_even_if_all_that_moves_is_in_the_mask(seed):
         x, y = seen.result.keypoints.T
         seen.result = replace(seen.result, mask=mask, foreground=mask[y, x] > 0, settled=True)
         seen.objects = [SceneObject(1, cv2.boundingRect(mask), (), confirmed=False)]
-        views += chooser.consider(sample) if (sample := sampler.take(shot.frame, seen)) else ()
-    assert [*views, *chooser.finish()] == []
+        views += extractor.consider(sample) if (sample := sampler.take(shot.frame, seen)) else ()
+    assert [*views, *extractor.finish()] == []
 
 
 def test_nothing_in_an_ignored_area_reaches_a_view():
@@ -108,8 +108,8 @@ def test_nothing_in_an_ignored_area_reaches_a_view():
     samples = [sample for frame in clip if (sample := sampler.take(frame, pipeline.process(frame)))]
 
     def published():
-        chooser = ViewChooser("porch", "run")
-        return [view for sample in samples for view in chooser.consider(sample)] + list(chooser.finish())
+        extractor = ViewExtractor("porch", "run")
+        return [view for sample in samples for view in extractor.consider(sample)] + list(extractor.finish())
 
     views = published()
     assert views

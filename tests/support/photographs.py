@@ -9,8 +9,8 @@ from pidetect.detect.keypoints import fast
 from pidetect.frame import Frame
 from pidetect.pipeline import Pipeline
 from pidetect.recognition.features import describe
-from pidetect.recognition.view_extractor import Sampler, ViewChooser
-from pidetect.recognition.view_selector import Look
+from pidetect.recognition.view_extractor import Sampler, ViewExtractor
+from pidetect.recognition.view_selector import Candidate
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import changed
 
@@ -111,12 +111,12 @@ class Clip:
 def views_of(frames, camera="camera", **changes):
     """What the daemon would publish, by its own pipeline and describer but without their thread."""
     settings = changed(Settings(), changes)
-    pipeline, sampler, chooser = Pipeline(settings), Sampler(settings), ViewChooser(camera, "run")
+    pipeline, sampler, extractor = Pipeline(settings), Sampler(settings), ViewExtractor(camera, "run")
     views = []
     for frame in frames:
         if sample := sampler.take(frame, pipeline.process(frame)):
-            views += chooser.consider(sample)
-    return [*views, *chooser.finish()]
+            views += extractor.consider(sample)
+    return [*views, *extractor.finish()]
 
 
 def features_of(picture):
@@ -126,4 +126,4 @@ def features_of(picture):
 
 def view_of(picture, camera="porch", time=0.0):
     """A view of a whole picture, as if it had been cut out perfectly."""
-    return Look(1, 0, time, time, features_of(picture), whole=True).message(camera, "run")
+    return Candidate(1, 0, time, time, features_of(picture), whole=True).message(camera, "run")

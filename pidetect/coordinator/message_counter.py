@@ -13,7 +13,7 @@ SHOWN_TOPIC_LENGTH = 200
 log = logging.getLogger(__name__)
 
 
-class Tally:
+class MessageCounter:
     def __init__(self) -> None:
         self.received = 0
         self.rejected = 0

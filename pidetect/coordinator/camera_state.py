@@ -33,7 +33,7 @@ class Rate:
         self._value, self._updated = self.at(now) + amount / RATE_SECONDS, now
 
 
-class Camera:
+class CameraState:
     def __init__(self, name: str) -> None:
         self.name = name
         self.frame: bytes | None = None
