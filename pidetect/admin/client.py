@@ -10,11 +10,11 @@ from typing import TypeVar
 from pidetect.errors import PidetectError
 from pidetect.mqtt.messages import Status
 from pidetect.node.control import sockets
-from pidetect.node.control.wire import Identity, Reloaded, Request, receive, send
+from pidetect.node.control.protocol import Command, DaemonInfo, ReloadResult, receive, send
 from pidetect.settings import places
 from pidetect.settings.load import Sources
 
-GREETING_SECONDS = 5.0
+IDENTIFY_SECONDS = 5.0
 ANSWER_SECONDS = 30.0
 """Longer than any of the daemon's own waits, whose refusals say more than a time-out here."""
 JOIN_GROUP = f"run `sudo usermod -aG {places.SERVICE_GROUP} $USER` and log in again"
@@ -27,83 +27,83 @@ class DaemonError(PidetectError):
 
 
 @dataclass(frozen=True)
-class Daemon:
+class DaemonClient:
     """A running daemon."""
 
     socket: Path
-    identity: Identity
+    info: DaemonInfo
 
     @property
     def label(self) -> str:
-        return f"{self.identity.name} (process {self.identity.pid})"
+        return f"{self.info.name} (process {self.info.pid})"
 
     @property
     def config(self) -> Path:
-        return Path(os.fsdecode(self.identity.config))
+        return Path(os.fsdecode(self.info.config))
 
     @property
     def state_dir(self) -> Path:
-        return Path(os.fsdecode(self.identity.state_dir))
+        return Path(os.fsdecode(self.info.state_dir))
 
     @property
     def is_service(self) -> bool:
-        return self.socket.parent == places.service_runtime_dir(self.identity.instance)
+        return self.socket.parent == places.service_runtime_dir(self.info.instance)
 
     @property
     def how_to_reload(self) -> str:
-        unit = places.service_unit(self.identity.instance)
-        return f"sudo systemctl reload {unit}" if self.is_service else f"kill -HUP {self.identity.pid}"
+        unit = places.service_unit(self.info.instance)
+        return f"sudo systemctl reload {unit}" if self.is_service else f"kill -HUP {self.info.pid}"
 
     def status(self) -> Status:
-        return self.ask(Request.STATUS, Status)
+        return self.ask(Command.STATUS, Status)
 
-    def reload(self) -> Reloaded:
-        return self.ask(Request.RELOAD, Reloaded)
+    def reload(self) -> ReloadResult:
+        return self.ask(Command.RELOAD, ReloadResult)
 
-    def ask(self, request: Request, kind: type[Answer]) -> Answer:
-        return next(self.stream(request, kind))
+    def ask(self, command: Command, kind: type[Answer]) -> Answer:
+        return next(self.stream(command, kind))
 
-    def stream(self, request: Request, kind: type[Answer]) -> Iterator[Answer]:
+    def stream(self, command: Command, kind: type[Answer]) -> Iterator[Answer]:
         with _explained(self.socket), sockets.connect(self.socket, ANSWER_SECONDS) as connection:
-            send(connection, request)
+            send(connection, command)
             while True:
                 yield receive(connection, kind)
 
 
 @dataclass(frozen=True)
-class Survey:
+class LocalDaemons:
     """The daemons within this user's reach."""
 
-    daemons: list[Daemon]
-    obstacles: dict[Path, DaemonError]
+    daemons: list[DaemonClient]
+    errors: dict[Path, DaemonError]
     """Runtime folders that may hold others, and what kept us from asking them."""
 
     @classmethod
-    def take(cls) -> "Survey":
-        survey = cls([], {})
+    def find(cls) -> "LocalDaemons":
+        local = cls([], {})
         for folder in places.all_runtime_dirs():
             try:
-                survey._search(folder)
+                local._search(folder)
             except DaemonError as error:
-                survey.obstacles[folder] = error
-        return survey
+                local.errors[folder] = error
+        return local
 
-    def obstacle(self, sources: Sources) -> DaemonError | None:
+    def why_unreachable(self, sources: Sources) -> DaemonError | None:
         """What hides a daemon that these options could mean."""
         instance = sources.instance or places.instance_of(sources.path)
         folders = places.own_runtime_dirs(instance)
         if places.is_service_config(sources.path):
             folders.append(places.service_runtime_dir(instance))
-        return next((self.obstacles[folder] for folder in folders if folder in self.obstacles), None)
+        return next((self.errors[folder] for folder in folders if folder in self.errors), None)
 
-    def reading(self, sources: Sources) -> list[Daemon]:
+    def reading(self, sources: Sources) -> list[DaemonClient]:
         """The daemons that read the same config file."""
         path = Path(os.path.realpath(sources.path))
         return [daemon for daemon in self.daemons if daemon.config == path]
 
-    def reader(self, sources: Sources) -> Daemon | None:
+    def reader(self, sources: Sources) -> DaemonClient | None:
         """The daemon whose settings these are, if it is running."""
-        return next((each for each in self.meant_by(sources) if each in self.reading(sources)), None)
+        return next((each for each in self.matching(sources) if each in self.reading(sources)), None)
 
     def other_config(self, sources: Sources) -> str | None:
         """A hint, if the default config file is absent and the daemon that is meant reads another."""
@@ -111,18 +111,18 @@ class Survey:
             return None
         hints = (
             f"{each.label} reads {each.config}: name that file with --config"
-            for each in self.meant_by(sources)
+            for each in self.matching(sources)
         )
         return next(hints, None)
 
-    def meant_by(self, sources: Sources) -> list[Daemon]:
+    def matching(self, sources: Sources) -> list[DaemonClient]:
         """The daemons that fit `--config`, `--instance`, and `name` and `state_dir` in `--set`."""
         found = self.reading(sources) if sources.config else self.daemons
         if sources.instance or not (sources.config or "name" in sources.pinned):
-            found = [daemon for daemon in found if daemon.identity.instance == sources.instance]
+            found = [daemon for daemon in found if daemon.info.instance == sources.instance]
         given = sources.overridden
         if "name" in given:
-            found = [daemon for daemon in found if daemon.identity.name == given["name"]]
+            found = [daemon for daemon in found if daemon.info.name == given["name"]]
         if "state_dir" in given:
             state_dir = Path(str(given["state_dir"])).expanduser().absolute()
             found = [daemon for daemon in found if daemon.state_dir == state_dir]
@@ -135,33 +135,33 @@ class Survey:
         for path in paths:
             if path.match(sockets.PATTERN):
                 try:
-                    self._greet(path)
+                    self._identify(path)
                 except DaemonError as error:
-                    self.obstacles[folder] = error
+                    self.errors[folder] = error
 
-    def _greet(self, path: Path) -> None:
+    def _identify(self, path: Path) -> None:
         with _explained(path):
             try:
-                with sockets.connect(path, GREETING_SECONDS) as connection:
-                    send(connection, Request.IDENTITY)
-                    self.daemons.append(Daemon(path, receive(connection, Identity)))
+                with sockets.connect(path, IDENTIFY_SECONDS) as connection:
+                    send(connection, Command.INFO)
+                    self.daemons.append(DaemonClient(path, receive(connection, DaemonInfo)))
             except (ConnectionError, FileNotFoundError):
                 pass  # left by a daemon that has gone
 
 
-def find_daemon(sources: Sources) -> Daemon:
+def find_daemon(sources: Sources) -> DaemonClient:
     """The one daemon that a command's options mean."""
-    survey = Survey.take()
-    found = survey.meant_by(sources)
+    local = LocalDaemons.find()
+    found = local.matching(sources)
     if len(found) == 1:
         return found[0]
     if found:
         labels = ", ".join(daemon.label for daemon in found)
         raise DaemonError(f"several daemons are running: {labels}; pick one with --set name=NAME or --config")
-    if obstacle := survey.obstacle(sources):
-        raise obstacle
-    if survey.daemons:
-        labels = ", ".join(daemon.label for daemon in survey.daemons)
+    if unreachable := local.why_unreachable(sources):
+        raise unreachable
+    if local.daemons:
+        labels = ", ".join(daemon.label for daemon in local.daemons)
         raise DaemonError(f"that daemon is not running; pick from {labels} with --set name=NAME")
     unit = places.service_unit(sources.instance)
     raise DaemonError(
@@ -169,18 +169,18 @@ def find_daemon(sources: Sources) -> Daemon:
     )
 
 
-def as_seen_by(daemon: Daemon | None, sources: Sources) -> Sources:
+def as_seen_by(daemon: DaemonClient | None, sources: Sources) -> Sources:
     """The sources with the name and state folder of the daemon that reads them, whoever is asking."""
     if daemon is None:
         instance = sources.instance or places.instance_of(sources.path)
         state_dir = places.service_state_dir(instance) if places.is_installed(sources.path) else None
         return replace(sources, instance=instance, state_dir=state_dir)
-    own = {"name": daemon.identity.name, "state_dir": daemon.state_dir}
-    pinned = tuple(f"{key}={value}" for key, value in own.items() if key in daemon.identity.pinned)
+    own = {"name": daemon.info.name, "state_dir": daemon.state_dir}
+    pinned = tuple(f"{key}={value}" for key, value in own.items() if key in daemon.info.pinned)
     return replace(
         sources,
         overrides=pinned + sources.overrides,
-        instance=daemon.identity.instance,
+        instance=daemon.info.instance,
         state_dir=daemon.state_dir,
     )
 

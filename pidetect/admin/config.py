@@ -5,7 +5,7 @@ import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from pidetect.admin.client import Daemon, Survey, as_seen_by
+from pidetect.admin.client import DaemonClient, LocalDaemons, as_seen_by
 from pidetect.errors import PidetectError, SettingsError
 from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
@@ -21,12 +21,12 @@ class ConfigEditor:
     """One config file, and the daemons that read it."""
 
     def __init__(self, sources: Sources) -> None:
-        survey = Survey.take()
+        local = LocalDaemons.find()
         self.path = sources.path
-        self._daemons = survey.reading(sources)
-        self._obstacle = survey.obstacle(sources)
+        self._daemons = local.reading(sources)
+        self._unreachable = local.why_unreachable(sources)
         self._views = [as_seen_by(daemon, sources) for daemon in self._daemons] or [as_seen_by(None, sources)]
-        if hint := survey.other_config(sources):
+        if hint := local.other_config(sources):
             raise SettingsError(hint)
 
     def read(self) -> ConfigFile:
@@ -95,8 +95,8 @@ class ConfigEditor:
 
     def _reload(self, keys: Collection[str]) -> list[str]:
         outcomes = [_reloaded(daemon, keys) for daemon in self._daemons]
-        if not outcomes and self._obstacle:
-            outcomes = [f"The daemon was not told, as {self._obstacle}."]
+        if not outcomes and self._unreachable:
+            outcomes = [f"The daemon was not told, as {self._unreachable}."]
         if any(key.startswith("coordinator.") for key in keys):
             outcomes.append("The coordinator reads its settings when it starts.")
         outcomes = outcomes or ["No running daemon reads this file; one will when it starts."]
@@ -139,7 +139,7 @@ def _refuse_missing_files(settings: Settings, keys: Collection[str]) -> None:
                     raise SettingsError(f"{name}: {path} does not exist")
 
 
-def _reloaded(daemon: Daemon, keys: Collection[str]) -> str:
+def _reloaded(daemon: DaemonClient, keys: Collection[str]) -> str:
     try:
         reloaded = daemon.reload()
     except PidetectError as error:
@@ -148,6 +148,6 @@ def _reloaded(daemon: Daemon, keys: Collection[str]) -> str:
         raise SettingsError(f"{daemon.config} is saved, but {daemon.label} cannot use it: {reloaded.error}")
     if reloaded.pending:
         return f"{daemon.label} still has its old {', '.join(reloaded.pending)}: see its log."
-    if pinned := [key for key in keys if any(overlap(key, fixed) for fixed in daemon.identity.pinned)]:
+    if pinned := [key for key in keys if any(overlap(key, fixed) for fixed in daemon.info.pinned)]:
         return f"{daemon.label} keeps its {', '.join(pinned)}, which --set fixes on its command line."
     return f"Applied to {daemon.label}."

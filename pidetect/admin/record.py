@@ -5,11 +5,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
-from pidetect.admin.client import Daemon, DaemonError
+from pidetect.admin.client import DaemonClient, DaemonError
 from pidetect.errors import CameraError, MessageError, PidetectError
 from pidetect.node.clips.writer import TimedClip
-from pidetect.node.control.sight import PackedFrame
-from pidetect.node.control.wire import Request
+from pidetect.node.control.packed import PackedFrame
+from pidetect.node.control.protocol import Command
 
 
 class Recorded(NamedTuple):
@@ -21,7 +21,7 @@ class Recorded(NamedTuple):
     """Why it ended before its time, unless it was asked to."""
 
 
-def record(daemon: Daemon, seconds: float, path: Path, go_on: Callable[[float], bool]) -> Recorded:
+def record(daemon: DaemonClient, seconds: float, path: Path, go_on: Callable[[float], bool]) -> Recorded:
     """`go_on` hears the seconds so far. A file already at `path` is replaced only by a finished clip."""
     TimedClip(path)  # refuses an unknown format under the name that the user gave
     try:
@@ -38,10 +38,12 @@ def record(daemon: Daemon, seconds: float, path: Path, go_on: Callable[[float], 
     return Recorded(clip.written, clip.fps, clip.repeated, cut_short)
 
 
-def _fill(clip: TimedClip, daemon: Daemon, seconds: float, go_on: Callable[[float], bool]) -> str | None:
+def _fill(
+    clip: TimedClip, daemon: DaemonClient, seconds: float, go_on: Callable[[float], bool]
+) -> str | None:
     first = None
     try:
-        for packed in daemon.stream(Request.FRAMES, PackedFrame):
+        for packed in daemon.stream(Command.FRAMES, PackedFrame):
             first = first or packed
             elapsed = packed.clock - first.clock
             if elapsed < 0 or packed.planes[0].shape != first.planes[0].shape:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from pidetect.admin.client import Survey, as_seen_by
+from pidetect.admin.client import LocalDaemons, as_seen_by
 from pidetect.admin.config import ConfigEditor
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
@@ -131,12 +131,12 @@ def _edit_until_valid(editor: ConfigEditor, draft: Path) -> ConfigFile:
 
 
 def _described(sources: Sources) -> list[Described]:
-    survey = Survey.take()
-    if hint := survey.other_config(sources):
+    local = LocalDaemons.find()
+    if hint := local.other_config(sources):
         click.echo(printable(f"Note: {hint}."), err=True)
-    daemon = survey.reader(sources)
+    daemon = local.reader(sources)
     view = as_seen_by(daemon, sources)
-    if daemon and (pinned := sorted(set(daemon.identity.pinned) - set(view.pinned))):
+    if daemon and (pinned := sorted(set(daemon.info.pinned) - set(view.pinned))):
         click.echo(printable(f"Note: {daemon.label} has its own --set for {', '.join(pinned)}."), err=True)
     return list(describe(*view.trace(view.read_file())))
 

@@ -5,7 +5,7 @@ from collections import Counter
 
 import click
 
-from pidetect.admin.doctor.examine import examine
+from pidetect.admin.doctor.checks import run_checks
 from pidetect.admin.doctor.finding import Verdict
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
@@ -24,7 +24,7 @@ def command(sources: Sources) -> None:
     """
     verdicts: Counter[Verdict] = Counter()
     try:
-        for part, finding in examine(sources):
+        for part, finding in run_checks(sources):
             verdicts[finding.verdict] += 1
             badge = click.style(f"{finding.verdict.value:4}", fg=COLOURS.get(finding.verdict), bold=True)
             click.echo(f"{badge}  {part:11}  {printable(finding.text)}")

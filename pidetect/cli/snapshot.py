@@ -9,8 +9,8 @@ from pidetect.admin.client import find_daemon
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import PidetectError
-from pidetect.node.control.sight import Sight
-from pidetect.node.control.wire import Request
+from pidetect.node.control.packed import AnnotatedFrame
+from pidetect.node.control.protocol import Command
 from pidetect.overlay import draw_overlay
 from pidetect.settings.load import Sources
 
@@ -33,9 +33,11 @@ def command(sources: Sources, file: Path, plain: bool) -> None:
     suffix = ".jpg" if file == STDOUT else file.suffix.lower()
     if suffix not in SUFFIXES:
         raise PidetectError(f"cannot write {file}: a picture's name must end in {', '.join(SUFFIXES)}")
-    sight = find_daemon(sources).ask(Request.SIGHT, Sight)
-    frame, observation = sight.unpack()
-    picture = frame.bgr() if plain or observation is None else draw_overlay(frame, observation, sight.scene)
+    annotated = find_daemon(sources).ask(Command.ANNOTATED_FRAME, AnnotatedFrame)
+    frame, observation = annotated.unpack()
+    picture = (
+        frame.bgr() if plain or observation is None else draw_overlay(frame, observation, annotated.scene)
+    )
     encoded = cv2.imencode(suffix, picture)[1].tobytes()
     if file == STDOUT:
         click.echo(encoded, nl=False)

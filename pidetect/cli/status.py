@@ -26,7 +26,7 @@ def command(sources: Sources, as_json: bool) -> None:
     for problem in status.problems:
         click.secho(f"  ! {printable(problem)}", fg="yellow")
     rows = _rows(status) | {
-        "daemon": f"{status.version}, process {daemon.identity.pid}, up {_span(status.uptime)}"
+        "daemon": f"{status.version}, process {daemon.info.pid}, up {_span(status.uptime)}"
     }
     for label, text in rows.items():
         if text:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import click
 
-from pidetect.admin.client import Daemon, find_daemon
+from pidetect.admin.client import DaemonClient, find_daemon
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.cli.status import styled_health
@@ -16,8 +16,8 @@ from pidetect.cli.watch_picture import Cells, Layers, Picture, fitted_size
 from pidetect.cli.watch_screen import Screen
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.messages import Status
-from pidetect.node.control.sight import Sight
-from pidetect.node.control.wire import Request
+from pidetect.node.control.packed import AnnotatedFrame
+from pidetect.node.control.protocol import Command
 from pidetect.settings.load import Sources
 
 LINES_ABOVE = 3
@@ -30,7 +30,7 @@ PIPED_SECONDS = 1.0
 @dataclass
 class _View:
     status: Status | None = None
-    sight: Sight | None = None
+    annotated: AnnotatedFrame | None = None
     trouble: str = ""
 
 
@@ -39,7 +39,7 @@ class _Watcher:
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._daemon: Daemon | None = find_daemon(sources)
+        self._daemon: DaemonClient | None = find_daemon(sources)
 
     def look(self) -> _View:
         try:
@@ -48,7 +48,7 @@ class _Watcher:
             assert view.status is not None
             if view.status.health != "stalled":
                 with suppress(MessageError):  # the next status says why no frame came
-                    view.sight = self._daemon.ask(Request.SIGHT, Sight)
+                    view.annotated = self._daemon.ask(Command.ANNOTATED_FRAME, AnnotatedFrame)
             view.trouble = "; ".join(view.status.problems)
         except PidetectError as error:
             self._daemon = None
@@ -86,7 +86,7 @@ def _show_until_quit(watcher: _Watcher, fps: int) -> None:
             began = time.monotonic()
             view = watcher.look()
             _show(screen, view, layers)
-            pause = 1 / fps if view.sight else RETRY_SECONDS
+            pause = 1 / fps if view.annotated else RETRY_SECONDS
             keys = screen.read_keys(began + pause - time.monotonic()).lower()
             if "q" in keys:
                 return
@@ -99,10 +99,10 @@ def _show(screen: Screen, view: _View, layers: Layers) -> None:
     columns, rows = columns or 80, rows or 24  # a serial line has no size
     lines = {0: _rates(view), 1: _findings(view)}
     cells = None
-    if view.sight is not None:
-        frame, observation = view.sight.unpack()
+    if view.annotated is not None:
+        frame, observation = view.annotated.unpack()
         size = fitted_size(frame, columns - RULER_WIDTH, rows - LINES_ABOVE - LINES_BELOW)
-        cells = Picture(frame, *size).draw(observation, view.sight.scene, layers)
+        cells = Picture(frame, *size).draw(observation, view.annotated.scene, layers)
         lines |= _rulers(cells)
     lines[rows - 2] = click.style(printable(view.trouble)[:columns], fg="yellow")
     lines[rows - 1] = _legend(layers)
@@ -121,7 +121,7 @@ def _rates(view: _View) -> str:
 
 
 def _findings(view: _View) -> str:
-    observation = view.sight.unpack()[1] if view.sight else None
+    observation = view.annotated.unpack()[1] if view.annotated else None
     if observation is None:
         return ""
     result = observation.result

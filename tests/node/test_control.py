@@ -8,16 +8,16 @@ from contextlib import ExitStack, closing, contextmanager
 import numpy as np
 import pytest
 
-from pidetect.admin.client import DaemonError, Survey, find_daemon
+from pidetect.admin.client import DaemonError, LocalDaemons, find_daemon
 from pidetect.camera.sources import open_recording
 from pidetect.errors import MessageError
 from pidetect.frame import Frame
 from pidetect.mqtt.messages import Status
 from pidetect.node.control import server as server_module
 from pidetect.node.control import sockets
+from pidetect.node.control.packed import AnnotatedFrame, PackedFrame
+from pidetect.node.control.protocol import Command, send
 from pidetect.node.control.server import ControlServer
-from pidetect.node.control.sight import PackedFrame, Sight
-from pidetect.node.control.wire import Request, send
 from pidetect.overlay import draw_overlay
 from pidetect.pipeline import Pipeline
 from pidetect.settings.load import Sources
@@ -79,7 +79,7 @@ def test_a_folder_that_another_user_made_in_tmp_is_not_trusted(machine, monkeypa
     (machine / "tmp").chmod(0o1777)
     with serve() as impostor:
         os.chown(impostor.path.parent, 12345, 12345)
-        assert Survey.take().daemons == []
+        assert LocalDaemons.find().daemons == []
         with pytest.raises(Exception, match="belongs to another user"):
             serve()
 
@@ -112,7 +112,7 @@ def test_a_twin_keeps_its_own_socket_and_a_dead_ones_is_swept():
         dead.close()
         assert found() == "a"
         with serve("name=a"):
-            assert len(Survey.take().daemons) == 2
+            assert len(LocalDaemons.find().daemons) == 2
         assert list(dead_path.parent.iterdir()) == [first.path]
 
 
@@ -123,36 +123,36 @@ def test_a_sight_draws_the_same_overlay_as_in_the_daemon():
     seen = ((frame, pipeline.process(frame)) for frame in open_recording(settings.camera))
     frame, observation = next(pair for pair in seen if pair[1].motion)
     with serve(*overrides) as server, offering(server, frame, observation):
-        sight = find_daemon(Sources()).ask(Request.SIGHT, Sight)
+        annotated = find_daemon(Sources()).ask(Command.ANNOTATED_FRAME, AnnotatedFrame)
     expected = draw_overlay(frame, observation, settings.scene)
-    assert np.array_equal(draw_overlay(*sight.unpack(), sight.scene), expected)
+    assert np.array_equal(draw_overlay(*annotated.unpack(), annotated.scene), expected)
 
 
 def test_with_no_frames_a_client_hears_why(monkeypatch):
     monkeypatch.setattr(server_module, "FRAME_SECONDS", 0.05)
     with serve(), pytest.raises(MessageError, match="the cable is loose"):
-        find_daemon(Sources()).ask(Request.SIGHT, Sight)
+        find_daemon(Sources()).ask(Command.ANNOTATED_FRAME, AnnotatedFrame)
 
 
 def test_a_client_that_never_reads_holds_up_no_frame_and_little_memory():
     with serve("name=a") as server, sockets.connect(server.path, DEADLINE) as stuck:
-        send(stuck, Request.FRAMES)
-        (tap,) = wait_until(lambda: server._taps)
+        send(stuck, Command.FRAMES)
+        (queue,) = wait_until(lambda: server._queues)
         for _ in range(1000):
             server.offer(BLANK, None)
-        assert 0 < tap.queue.qsize() * 640 * 480 <= server_module.STREAM_BACKLOG_BYTES + 640 * 480
+        assert 0 < queue.frames.qsize() * 640 * 480 <= server_module.STREAM_BACKLOG_BYTES + 640 * 480
         assert found() == "a"
         stuck.close()
-        wait_until(lambda: not server._taps)
+        wait_until(lambda: not server._queues)
 
 
 def test_recordings_are_limited_in_number():
     with serve() as server, offering(server, BLANK):
         daemon = find_daemon(Sources())
-        streams = [daemon.stream(Request.FRAMES, PackedFrame) for _ in range(server_module.MAX_STREAMS)]
+        streams = [daemon.stream(Command.FRAMES, PackedFrame) for _ in range(server_module.MAX_STREAMS)]
         assert [next(stream).unpack().width for stream in streams] == [640] * server_module.MAX_STREAMS
         with pytest.raises(MessageError, match="limit"):
-            daemon.ask(Request.FRAMES, PackedFrame)
+            daemon.ask(Command.FRAMES, PackedFrame)
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")

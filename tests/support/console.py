@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 from click.testing import CliRunner
 
-from pidetect.admin.client import Survey
+from pidetect.admin.client import LocalDaemons
 from pidetect.cli.main import main
 from tests.support.broker import DEADLINE, free_port, wait_until
 
@@ -38,7 +38,7 @@ def running(*options, env=None):
 
         def found():
             assert process.poll() is None
-            daemons = [each for each in Survey.take().daemons if each.identity.pid == process.pid]
+            daemons = [each for each in LocalDaemons.find().daemons if each.info.pid == process.pid]
             return daemons and daemons[0].status().width and daemons[0]
 
         try:

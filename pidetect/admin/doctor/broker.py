@@ -9,7 +9,7 @@ from paho.mqtt.client import Client, MQTTMessage
 from paho.mqtt.enums import MQTTErrorCode
 from paho.mqtt.reasoncodes import ReasonCode
 
-from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, skipped, warning
+from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, skipped, warning
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.client import BrokerError, explain_failure, make_client
 from pidetect.mqtt.messages import Status, V, decode, encode
@@ -73,61 +73,61 @@ class _Probe:
         self.heard[message.topic] = bytes(message.payload)
 
 
-def check_connection(patient: Patient) -> Iterator[Finding]:
+def check_connection(context: CheckContext) -> Iterator[Finding]:
     """For the coordinator, which has no status to send."""
-    return check_broker(patient, delivery=False)
+    return check_broker(context, delivery=False)
 
 
-def check_broker(patient: Patient, *, delivery: bool = True) -> Iterator[Finding]:
-    mqtt = patient.settings.mqtt
-    if patient.daemon and any(key.startswith("mqtt.") for key in _only_the_daemons(patient)):
+def check_broker(context: CheckContext, *, delivery: bool = True) -> Iterator[Finding]:
+    mqtt = context.settings.mqtt
+    if context.daemon and any(key.startswith("mqtt.") for key in _only_the_daemons(context)):
         yield skipped("the daemon has a broker of its own in --set; its status covers that")
         return
-    if patient.is_service and mqtt.username and not (mqtt.password or mqtt.password_file or mqtt.cert_file):
+    if context.is_service and mqtt.username and not (mqtt.password or mqtt.password_file or mqtt.cert_file):
         yield skipped("only the service can read a systemd credential; its status covers the broker")
         return
-    topics = Topics(mqtt.prefix, patient.settings.name)
+    topics = Topics(mqtt.prefix, context.settings.name)
     try:
         probe = _Probe(mqtt, topics)
         try:
             probe.connect()
-            yield fine(f"connected to {mqtt.address}{' with TLS' if mqtt.encrypted else ''}")
+            yield passed(f"connected to {mqtt.address}{' with TLS' if mqtt.encrypted else ''}")
             if delivery:
-                yield _check_delivery(patient, probe, topics)
+                yield _check_delivery(context, probe, topics)
         finally:
             probe.client.disconnect()
     except PidetectError as error:
         yield failure(str(error))
 
 
-def _only_the_daemons(patient: Patient) -> set[str]:
-    assert patient.daemon is not None
-    return set(patient.daemon.identity.pinned) - set(patient.sources.pinned)
+def _only_the_daemons(context: CheckContext) -> set[str]:
+    assert context.daemon is not None
+    return set(context.daemon.info.pinned) - set(context.sources.pinned)
 
 
-def _check_delivery(patient: Patient, probe: _Probe, topics: Topics) -> Finding:
+def _check_delivery(context: CheckContext, probe: _Probe, topics: Topics) -> Finding:
     """Mosquitto acknowledges a publish that its ACL throws away, so the only proof is to hear it."""
-    run = patient.status.run if patient.status else None
+    run = context.status.run if context.status else None
     is_online = probe.heard.get(topics.availability) == ONLINE
-    if run and (patient.daemon_shares("mqtt") or probe.heard_run() == run):
+    if run and (context.daemon_shares("mqtt") or probe.heard_run() == run):
         # A daemon that has lost the broker tries again within a few seconds.
         is_heard = probe.wait_for(lambda: probe.heard_run() == run, ANSWER_SECONDS + ECHO_SECONDS)
-    elif is_online and patient.obstacle:
-        return fine(f"{topics.root} is online")
+    elif is_online and context.unreachable:
+        return passed(f"{topics.root} is online")
     elif is_online:
         return warning(
-            f"a camera named {patient.settings.name} is online, and is not running here: "
+            f"a camera named {context.settings.name} is online, and is not running here: "
             "give this one another name with `pidetect config set name NAME`"
         )
     else:
         # True of the camera, not retained, and of no run, so that it misleads no subscriber.
         own = encode(
-            Status(v=V, camera=patient.settings.name, time=time.time(), health="stopped", version=VERSION)
+            Status(v=V, camera=context.settings.name, time=time.time(), health="stopped", version=VERSION)
         )
         probe.client.publish(topics.status, own, qos=1)
         is_heard = probe.wait_for(lambda: probe.heard.get(topics.status) == own, ECHO_SECONDS)
     if is_heard:
-        return fine(f"{topics.status} comes back")
+        return passed(f"{topics.status} comes back")
     return failure(
         f"{topics.status} does not come back, so events would wait: "
         f"the broker's ACL must let this camera read and write under {topics.root}/"

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from pidetect.admin.client import JOIN_GROUP
-from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, warning
+from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, warning
 from pidetect.settings import places
 from pidetect.settings.keys import keys_of
 from pidetect.settings.schema import Settings
@@ -20,21 +20,21 @@ HIDDEN_FROM_THE_SERVICE = ("home", "root", "run/user", "tmp", "var/tmp")
 """By the unit's ProtectHome= and PrivateTmp=."""
 
 
-def check_permissions(patient: Patient) -> Iterator[Finding]:
-    findings = [*_exposed_secrets(patient), *(_out_of_reach(patient) if patient.is_service else [])]
-    yield from findings or [fine("no secret is open to other users, and no file is out of reach")]
+def check_permissions(context: CheckContext) -> Iterator[Finding]:
+    findings = [*_exposed_secrets(context), *(_out_of_reach(context) if context.is_service else [])]
+    yield from findings or [passed("no secret is open to other users, and no file is out of reach")]
 
 
-def check_state(patient: Patient) -> Iterator[Finding]:
-    folder = patient.settings.state_dir.absolute()
+def check_state(context: CheckContext) -> Iterator[Finding]:
+    folder = context.settings.state_dir.absolute()
     # A missing folder is left for the daemon to make, since under sudo it would get the wrong owner.
     existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
     remedy = "events would not survive a restart; mend that, or set state_dir to another folder"
-    if patient.is_service and folder != places.service_state_dir(patient.sources.instance):
+    if context.is_service and folder != places.service_state_dir(context.sources.instance):
         yield warning(
             f"the unit may write only to its own folder: unset state_dir, or add ReadWritePaths={folder}"
         )
-    if patient.is_service and not _service_may(existing, os.W_OK):
+    if context.is_service and not _service_may(existing, os.W_OK):
         yield failure(f"the service may not write to {folder}: sudo chown -R {places.SERVICE_USER}: {folder}")
         return
     try:
@@ -42,7 +42,7 @@ def check_state(patient: Patient) -> Iterator[Finding]:
         with tempfile.TemporaryFile(dir=existing, buffering=0) as file:
             file.write(b"\0")
     except OSError as error:
-        if not (patient.is_service and isinstance(error, PermissionError)):
+        if not (context.is_service and isinstance(error, PermissionError)):
             yield failure(f"cannot write to {folder} ({error.strerror}): {remedy}")
         return
     if free < LITTLE_FREE_MEGABYTES:
@@ -50,27 +50,27 @@ def check_state(patient: Patient) -> Iterator[Finding]:
             f"only {free} MB is free under {folder}: delete something, or lower clips.max_megabytes"
         )
     else:
-        yield fine(f"{folder} can be written, and has {free / 1000:.1f} GB free")
+        yield passed(f"{folder} can be written, and has {free / 1000:.1f} GB free")
 
 
-def _exposed_secrets(patient: Patient) -> Iterator[Finding]:
-    settings = patient.settings
+def _exposed_secrets(context: CheckContext) -> Iterator[Finding]:
+    settings = context.settings
     holders = [settings.mqtt.password_file, settings.mqtt.key_file]
     for key in keys_of(Settings).values():
         value = key.value_in(settings)
         if (
             isinstance(value, str)
             and key.fit_to_show(value) != value
-            and key.name not in patient.sources.pinned
+            and key.name not in context.sources.pinned
         ):
-            holders.append(patient.sources.path)
+            holders.append(context.sources.path)
     for path in {holder.absolute() for holder in holders if holder}:
         if _allows(path, os.R_OK, user=None):
             yield warning(f"{path} holds a secret, and every user can read it: chmod o-rwx {path}")
 
 
-def _out_of_reach(patient: Patient) -> Iterator[Finding]:
-    mqtt, camera = patient.settings.mqtt, patient.settings.camera
+def _out_of_reach(context: CheckContext) -> Iterator[Finding]:
+    mqtt, camera = context.settings.mqtt, context.settings.camera
     names = [
         mqtt.password_file,
         mqtt.ca_file,
@@ -83,12 +83,12 @@ def _out_of_reach(patient: Patient) -> Iterator[Finding]:
             map(path.is_relative_to, (places.root() / folder for folder in HIDDEN_FROM_THE_SERVICE))
         )
         if is_hidden or not path.is_absolute():
-            folder = patient.sources.path.parent
+            folder = context.sources.path.parent
             yield failure(f"the service cannot see {path}: put it in {folder}, and give its whole path")
         elif os.path.exists(path) and not _service_may(path, os.R_OK):  # noqa: PTH110
             yield _unreadable(path)
-    if patient.sources.path.exists() and not _service_may(patient.sources.path, os.R_OK):
-        yield _unreadable(patient.sources.path)
+    if context.sources.path.exists() and not _service_may(context.sources.path, os.R_OK):
+        yield _unreadable(context.sources.path)
     if os.getuid() != 0 and not _is_member():
         yield warning(f"you need sudo to reach the service: {JOIN_GROUP}")
 

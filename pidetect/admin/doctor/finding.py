@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from pidetect.admin.client import Daemon, DaemonError
+from pidetect.admin.client import DaemonClient, DaemonError
 from pidetect.mqtt.messages import Status
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
@@ -23,7 +23,7 @@ class Finding:
     """For a warning or a failure: the cause, then the remedy."""
 
 
-def fine(text: str) -> Finding:
+def passed(text: str) -> Finding:
     return Finding(Verdict.OK, text)
 
 
@@ -40,14 +40,14 @@ def failure(text: str) -> Finding:
 
 
 @dataclass(frozen=True)
-class Patient:
+class CheckContext:
     sources: Sources
     settings: Settings
     is_service: bool
     """Whether these are the settings of an installed service, which runs as a user of its own."""
-    daemon: Daemon | None = None
+    daemon: DaemonClient | None = None
     status: Status | None = None
-    obstacle: DaemonError | None = None
+    unreachable: DaemonError | None = None
     """What keeps us from a daemon that may be running."""
     pending: tuple[str, ...] = ()
     """Keys that the daemon has yet to reload."""

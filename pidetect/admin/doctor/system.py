@@ -3,7 +3,7 @@
 import subprocess
 from collections.abc import Iterator
 
-from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, skipped, warning
+from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, skipped, warning
 from pidetect.settings import places
 
 TOOL_SECONDS = 10
@@ -16,10 +16,10 @@ TOO_HOT = 0b1110
 SINCE_BOOT = 16
 
 
-def check_unit(patient: Patient) -> Iterator[Finding]:
-    unit = places.service_unit(patient.sources.instance)
-    if not places.is_service_config(patient.sources.path):
-        yield skipped(f"no unit reads {patient.sources.path}")
+def check_unit(context: CheckContext) -> Iterator[Finding]:
+    unit = places.service_unit(context.sources.instance)
+    if not places.is_service_config(context.sources.path):
+        yield skipped(f"no unit reads {context.sources.path}")
         return
     shown = _output_of("systemctl", "show", f"--property={UNIT_PROPERTIES}", unit)
     state = dict(line.partition("=")[::2] for line in (shown or "").splitlines())
@@ -41,10 +41,10 @@ def check_unit(patient: Patient) -> Iterator[Finding]:
     elif state["NRestarts"] != "0":
         yield warning(f"{unit} runs, after {state['NRestarts']} restarts: {log}")
     else:
-        yield fine(f"{unit} is active, and starts at boot")
+        yield passed(f"{unit} is active, and starts at boot")
 
 
-def check_board(_: Patient) -> Iterator[Finding]:
+def check_board(_: CheckContext) -> Iterator[Finding]:
     answer = _output_of("vcgencmd", "get_throttled") or ""
     if not answer.startswith("throttled=0x"):
         yield skipped("vcgencmd does not answer: this is not a Pi, or you are not in the video group")
@@ -61,7 +61,7 @@ def check_board(_: Patient) -> Iterator[Finding]:
     elif flags >> SINCE_BOOT & TOO_HOT:
         yield warning(f"the Pi has been hot enough to slow down since boot: {cooling}")
     else:
-        yield fine("no low voltage or throttling since boot")
+        yield passed("no low voltage or throttling since boot")
 
 
 def _output_of(*command: str) -> str | None:

@@ -13,8 +13,16 @@ from pidetect.frame import Frame
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
 from pidetect.node.control import sockets
-from pidetect.node.control.sight import PackedFrame, Sight
-from pidetect.node.control.wire import MAX_REQUEST_BYTES, Identity, Refusal, Reloaded, Request, receive, send
+from pidetect.node.control.packed import AnnotatedFrame, PackedFrame
+from pidetect.node.control.protocol import (
+    MAX_COMMAND_BYTES,
+    Command,
+    DaemonInfo,
+    Refusal,
+    ReloadResult,
+    receive,
+    send,
+)
 from pidetect.scene.observation import Observation
 from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
@@ -22,22 +30,22 @@ from pidetect.settings.schema import Settings
 MAX_CLIENTS = 32
 MAX_STREAMS = 4
 STREAM_BACKLOG_BYTES = 32 << 20
-REQUEST_SECONDS = 1.0
+COMMAND_SECONDS = 1.0
 SEND_SECONDS = 10.0
 FRAME_SECONDS = 5.0
 RELOAD_SECONDS = 20.0
 ACCEPT_RETRY_SECONDS = 0.5
 
 
-class _Tap:
+class _FrameQueue:
     """Frames on their way to one client. It drops those that it has no room for."""
 
     def __init__(self, backlog_bytes: int) -> None:
-        self.queue: Queue[tuple[Frame, Observation | None]] = Queue()
+        self.frames: Queue[tuple[Frame, Observation | None]] = Queue()
         self._backlog_bytes = backlog_bytes
 
     def has_room_for(self, frame: Frame) -> bool:
-        return self.queue.qsize() * sum(plane.nbytes for plane in frame.planes) <= self._backlog_bytes
+        return self.frames.qsize() * sum(plane.nbytes for plane in frame.planes) <= self._backlog_bytes
 
 
 class ControlServer:
@@ -56,19 +64,19 @@ class ControlServer:
         self._reload = reload
         self._changed = threading.Condition()
         self._configurations = 0
-        self._taps: tuple[_Tap, ...] = ()  # replaced whole, so that `offer` needs no lock
-        self._seats = threading.Semaphore(MAX_CLIENTS)
-        self._stream_seats = threading.Semaphore(MAX_STREAMS)
+        self._queues: tuple[_FrameQueue, ...] = ()  # replaced whole, so that `offer` needs no lock
+        self._client_slots = threading.Semaphore(MAX_CLIENTS)
+        self._stream_slots = threading.Semaphore(MAX_STREAMS)
         self._closed = False
         self._listener, self.path = sockets.listen(sources.instance)
         threading.Thread(target=self._accept, name="control", daemon=True).start()
 
     def offer(self, frame: Frame, observation: Observation | None) -> None:
         kept = None
-        for tap in self._taps:
-            if tap.has_room_for(frame):
+        for queue in self._queues:
+            if queue.has_room_for(frame):
                 kept = kept or frame.copy()
-                tap.queue.put((kept, observation))
+                queue.frames.put((kept, observation))
 
     def configure(self, settings: Settings) -> None:
         """Takes the settings in force, after each reload whether or not it succeeded."""
@@ -87,42 +95,42 @@ class ControlServer:
 
     def _accept(self) -> None:
         while not self._closed:
-            self._seats.acquire()
+            self._client_slots.acquire()
             try:
                 connection, _ = self._listener.accept()
                 threading.Thread(target=self._serve, args=(connection,), name="client", daemon=True).start()
             except (OSError, RuntimeError):  # closed, or out of descriptors or threads for now
-                self._seats.release()
+                self._client_slots.release()
                 time.sleep(ACCEPT_RETRY_SECONDS)
 
     def _serve(self, connection: socket.socket) -> None:
         try:
             with connection, suppress(OSError, MessageError):
-                connection.settimeout(REQUEST_SECONDS)
-                request = receive(connection, Request, MAX_REQUEST_BYTES)
+                connection.settimeout(COMMAND_SECONDS)
+                command = receive(connection, Command, MAX_COMMAND_BYTES)
                 connection.settimeout(SEND_SECONDS)
-                with closing(self._answers(request)) as answers:
+                with closing(self._answers(command)) as answers:
                     for answer in answers:
                         send(connection, answer)
         finally:
-            self._seats.release()
+            self._client_slots.release()
 
-    def _answers(self, request: Request) -> Generator[object, None, None]:
+    def _answers(self, command: Command) -> Generator[object, None, None]:
         try:
-            match request:
-                case Request.IDENTITY:
-                    yield self._identity()
-                case Request.STATUS:
+            match command:
+                case Command.INFO:
+                    yield self._info()
+                case Command.STATUS:
                     yield self._status()
-                case Request.RELOAD:
+                case Command.RELOAD:
                     yield self._reloaded()
-                case Request.PENDING:
+                case Command.PENDING:
                     yield self._pending()
-                case Request.SIGHT:
-                    with self._tap(backlog_bytes=0) as tap:
-                        frame, observation = tap.queue.get(timeout=FRAME_SECONDS)
-                    yield Sight.of(frame, observation, self._settings.scene)
-                case Request.FRAMES:
+                case Command.ANNOTATED_FRAME:
+                    with self._subscription(backlog_bytes=0) as queue:
+                        frame, observation = queue.frames.get(timeout=FRAME_SECONDS)
+                    yield AnnotatedFrame.of(frame, observation, self._settings.scene)
+                case Command.FRAMES:
                     yield from self._stream()
         except Empty:
             status = self._status()
@@ -130,8 +138,8 @@ class ControlServer:
                 f"no frame came for {FRAME_SECONDS:g} s: {'; '.join(status.problems) or status.health}"
             )
 
-    def _identity(self) -> Identity:
-        return Identity(
+    def _info(self) -> DaemonInfo:
+        return DaemonInfo(
             pid=os.getpid(),
             instance=self._sources.instance,
             config=os.fsencode(os.path.realpath(self._sources.path)),
@@ -140,42 +148,42 @@ class ControlServer:
             pinned=self._sources.pinned,
         )
 
-    def _reloaded(self) -> Reloaded:
-        if (outlook := self._pending()).error:
-            return outlook
+    def _reloaded(self) -> ReloadResult:
+        if (result := self._pending()).error:
+            return result
         before = self._configurations
         self._reload()
         with self._changed:
             if not self._changed.wait_for(lambda: self._configurations > before, RELOAD_SECONDS):
-                return Reloaded(error=f"it has not reloaded after {RELOAD_SECONDS:g} s")
+                return ReloadResult(error=f"it has not reloaded after {RELOAD_SECONDS:g} s")
         return self._pending()
 
-    def _pending(self) -> Reloaded:
+    def _pending(self) -> ReloadResult:
         try:
             wanted = self._sources.load()
             check_login(wanted.mqtt)
         except SettingsError as error:
-            return Reloaded(error=str(error))
-        return Reloaded(pending=tuple(differences(self._settings, wanted)))
+            return ReloadResult(error=str(error))
+        return ReloadResult(pending=tuple(differences(self._settings, wanted)))
 
     def _stream(self) -> Iterator[object]:
-        if not self._stream_seats.acquire(blocking=False):
+        if not self._stream_slots.acquire(blocking=False):
             yield Refusal(f"{MAX_STREAMS} recordings are under way, which is the limit")
             return
         try:
-            with self._tap(STREAM_BACKLOG_BYTES) as tap:
+            with self._subscription(STREAM_BACKLOG_BYTES) as queue:
                 while not self._closed:
-                    yield PackedFrame.of(tap.queue.get(timeout=FRAME_SECONDS)[0])
+                    yield PackedFrame.of(queue.frames.get(timeout=FRAME_SECONDS)[0])
         finally:
-            self._stream_seats.release()
+            self._stream_slots.release()
 
     @contextmanager
-    def _tap(self, backlog_bytes: int) -> Iterator[_Tap]:
-        tap = _Tap(backlog_bytes)
+    def _subscription(self, backlog_bytes: int) -> Iterator[_FrameQueue]:
+        queue = _FrameQueue(backlog_bytes)
         with self._changed:
-            self._taps += (tap,)
+            self._queues += (queue,)
         try:
-            yield tap
+            yield queue
         finally:
             with self._changed:
-                self._taps = tuple(other for other in self._taps if other is not tap)
+                self._queues = tuple(other for other in self._queues if other is not queue)

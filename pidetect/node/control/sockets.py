@@ -47,7 +47,7 @@ def _listen_in(folder: Path) -> tuple[socket.socket, Path]:
     folder.mkdir(OWNER_ONLY, exist_ok=True)
     if not is_trusted(folder):
         raise PermissionError(None, "it belongs to another user")
-    _sweep(folder)
+    _remove_stale(folder)
     # Process ids repeat across containers that share a folder.
     path = folder / PATTERN.replace("*", f"{os.getpid()}-{os.urandom(2).hex()}")
     draft = path.with_suffix(".new")
@@ -65,7 +65,7 @@ def _listen_in(folder: Path) -> tuple[socket.socket, Path]:
     return listener, path
 
 
-def _sweep(folder: Path) -> None:
+def _remove_stale(folder: Path) -> None:
     """Removes what killed daemons left behind."""
     for path in folder.glob(PATTERN):
         with suppress(OSError):

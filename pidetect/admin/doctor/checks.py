@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from pidetect.admin.client import Daemon, DaemonError, Survey, as_seen_by
+from pidetect.admin.client import DaemonClient, DaemonError, LocalDaemons, as_seen_by
 from pidetect.admin.doctor.broker import check_broker, check_connection
 from pidetect.admin.doctor.files import check_permissions, check_state
-from pidetect.admin.doctor.finding import Finding, Patient, failure, fine, skipped, warning
+from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, skipped, warning
 from pidetect.admin.doctor.system import check_board, check_unit
 from pidetect.camera.sources import open_camera
 from pidetect.errors import PidetectError, SettingsError
-from pidetect.node.control.sight import Sight
-from pidetect.node.control.wire import Reloaded, Request
+from pidetect.node.control.packed import AnnotatedFrame
+from pidetect.node.control.protocol import Command, ReloadResult
 from pidetect.node.health import OVERLOADS
 from pidetect.settings import places
 from pidetect.settings.load import REMOTE, Sources
@@ -19,10 +19,10 @@ from pidetect.settings.load import REMOTE, Sources
 FIRST_FRAME_SECONDS = 5.0
 
 
-def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
+def run_checks(sources: Sources) -> Iterator[tuple[str, Finding]]:
     """Each part's name with each finding, as it is made. After a bad config, raises its `SettingsError`."""
-    survey = Survey.take()
-    daemon = survey.reader(sources)
+    local = LocalDaemons.find()
+    daemon = local.reader(sources)
     if daemon is None and sources == Sources() and places.has_only_a_coordinator():
         sources = Sources(instance=places.COORDINATOR)
     seen = as_seen_by(daemon, sources)
@@ -38,45 +38,47 @@ def examine(sources: Sources) -> Iterator[tuple[str, Finding]]:
     found = f"{seen.path} is valid" if seen.path.exists() else f"there is no {seen.path}, so defaults apply"
     yield (
         "config",
-        fine(found + (f", but `pidetect config show` lists {remote} set remotely" if remote else "")),
+        passed(found + (f", but `pidetect config show` lists {remote} set remotely" if remote else "")),
     )
 
-    if hint := survey.other_config(sources):
+    if hint := local.other_config(sources):
         yield "config", warning(hint)
 
     is_service = daemon.is_service if daemon else places.is_installed(seen.path)
-    patient = Patient(seen, settings, is_service, obstacle=None if daemon else survey.obstacle(sources))
+    context = CheckContext(
+        seen, settings, is_service, unreachable=None if daemon else local.why_unreachable(sources)
+    )
     if daemon:
-        patient = _with_daemon(patient, daemon, sources)
+        context = _with_daemon(context, daemon, sources)
     for part, check in (COORDINATOR_CHECKS if is_coordinator else CAMERA_CHECKS).items():
-        for finding in check(patient):
+        for finding in check(context):
             yield part, finding
 
 
-def _with_daemon(patient: Patient, daemon: Daemon, asked: Sources) -> Patient:
+def _with_daemon(context: CheckContext, daemon: DaemonClient, asked: Sources) -> CheckContext:
     try:
-        pending, status = daemon.ask(Request.PENDING, Reloaded).pending, daemon.status()
+        pending, status = daemon.ask(Command.PENDING, ReloadResult).pending, daemon.status()
     except DaemonError as error:
-        return replace(patient, obstacle=error)
-    unlike = (*pending, *set(asked.pinned) - set(daemon.identity.pinned))
-    return replace(patient, daemon=daemon, status=status, pending=pending, unlike_daemon=unlike)
+        return replace(context, unreachable=error)
+    unlike = (*pending, *set(asked.pinned) - set(daemon.info.pinned))
+    return replace(context, daemon=daemon, status=status, pending=pending, unlike_daemon=unlike)
 
 
-def check_reloaded(patient: Patient) -> Iterator[Finding]:
-    if patient.daemon and patient.pending:
-        keys = ", ".join(patient.pending)
-        yield warning(f"the daemon still has its old {keys}: {patient.daemon.how_to_reload}")
+def check_reloaded(context: CheckContext) -> Iterator[Finding]:
+    if context.daemon and context.pending:
+        keys = ", ".join(context.pending)
+        yield warning(f"the daemon still has its old {keys}: {context.daemon.how_to_reload}")
 
 
-def check_daemon(patient: Patient) -> Iterator[Finding]:
+def check_daemon(context: CheckContext) -> Iterator[Finding]:
     """Asked afresh, since one that has just started needs the time that the other checks took."""
-    if patient.obstacle:
-        yield failure(str(patient.obstacle))
-    elif patient.daemon is None:
+    if context.unreachable:
+        yield failure(str(context.unreachable))
+    elif context.daemon is None:
         yield skipped("it is not running")
     else:
         try:
-            status = patient.daemon.status()
+            status = context.daemon.status()
         except DaemonError as error:
             yield failure(f"{error}: see its log")
             return
@@ -85,28 +87,30 @@ def check_daemon(patient: Patient) -> Iterator[Finding]:
         if status.health == "paused":
             yield warning("remote control has paused detection: send it the action `resume`")
         elif not status.problems:
-            yield fine(f"{patient.daemon.label} is running")
+            yield passed(f"{context.daemon.label} is running")
 
 
-def check_camera(patient: Patient) -> Iterator[Finding]:
-    if patient.obstacle:
+def check_camera(context: CheckContext) -> Iterator[Finding]:
+    if context.unreachable:
         yield skipped("a daemon that is out of reach may be using it")
         return
     try:
-        if patient.daemon and patient.daemon_shares("camera"):
-            frame, _ = patient.daemon.ask(Request.SIGHT, Sight).unpack()
-            yield fine(f"the daemon gets {frame.width}x{frame.height} frames")
+        if context.daemon and context.daemon_shares("camera"):
+            frame, _ = context.daemon.ask(Command.ANNOTATED_FRAME, AnnotatedFrame).unpack()
+            yield passed(f"the daemon gets {frame.width}x{frame.height} frames")
             return
-        with open_camera(patient.settings.camera) as camera:
+        with open_camera(context.settings.camera) as camera:
             if first := camera.read(FIRST_FRAME_SECONDS):
-                yield fine(f"{camera.description} gives {first.width}x{first.height} at {camera.fps:.4g} fps")
+                yield passed(
+                    f"{camera.description} gives {first.width}x{first.height} at {camera.fps:.4g} fps"
+                )
             else:
                 yield failure(f"{camera.description} has no frames: set camera.source to another")
     except PidetectError as error:
         yield failure(str(error))
 
 
-Checks = dict[str, Callable[[Patient], Iterator[Finding]]]
+Checks = dict[str, Callable[[CheckContext], Iterator[Finding]]]
 COORDINATOR_CHECKS: Checks = {"broker": check_connection, "unit": check_unit, "board": check_board}
 CAMERA_CHECKS: Checks = {
     "config": check_reloaded,

@@ -1,4 +1,4 @@
-"""What passes over the control socket: one request, then its answers, each a length and MessagePack."""
+"""What passes over the control socket: one command, then its answers, each a length and MessagePack."""
 
 import socket
 from enum import StrEnum, auto
@@ -10,25 +10,25 @@ from msgspec import Struct
 from pidetect.errors import MessageError
 
 LENGTH_BYTES = 4
-MAX_REQUEST_BYTES = 256
+MAX_COMMAND_BYTES = 256
 MAX_ANSWER_BYTES = 1 << 28
 
 Value = TypeVar("Value")
 
 
-class Request(StrEnum):
-    IDENTITY = auto()
+class Command(StrEnum):
+    INFO = auto()
     STATUS = auto()
     RELOAD = auto()
     PENDING = auto()
     """What a reload would change."""
-    SIGHT = auto()
+    ANNOTATED_FRAME = auto()
     """The next frame, and what was seen in it."""
     FRAMES = auto()
     """Every frame, until the client hangs up."""
 
 
-class Identity(Struct, frozen=True):
+class DaemonInfo(Struct, frozen=True):
     """Tells one daemon from another."""
 
     pid: int
@@ -40,7 +40,7 @@ class Identity(Struct, frozen=True):
     """The keys that `--set` fixes on its command line."""
 
 
-class Reloaded(Struct, frozen=True):
+class ReloadResult(Struct, frozen=True):
     error: str | None = None
     pending: tuple[str, ...] = ()
     """Keys whose new values are not in force."""

@@ -61,7 +61,7 @@ class _PackedObservation(Struct):
         return Observation(result, self.has_foreground, self.objects, [], self.motion, self.zones)
 
 
-class Sight(Struct):
+class AnnotatedFrame(Struct):
     """All that an overlay needs. The client draws it, which spares the daemon the time and OpenCV."""
 
     frame: PackedFrame
