@@ -45,7 +45,6 @@ def milliseconds(draw: Callable[[np.ndarray, int], None], settings: SceneSetting
             draw(mask, index)
             result = Result(keypoints, mask[keypoints[:, 1], keypoints[:, 0]] > 0, mask, "drawn")
             began = thread_time()
-            scene.areas.clear_ignored(result)
             scene.observe(result, Moment(index, index / FPS, index / FPS))
             spent += thread_time() - began
         rounds.append(spent)

@@ -14,25 +14,27 @@ cdef enum:
     PLAIN_COUNTS = 3
 
 
-cdef Py_ssize_t list_edges(Plane mask, uint16_t* columns, int32_t* row_ends) noexcept nogil:
+cdef Py_ssize_t list_edges(MaskRows mask, Plane spare, uint16_t* columns, int32_t* row_ends) noexcept nogil:
     """Lists, row by row, the columns of the pixels that differ from the one before them in COCO's order."""
-    cdef const uint8_t* top = mask.data
-    cdef const uint8_t* bottom = row_of(mask, mask.height - 1)
-    cdef Py_ssize_t count = top[0] != 0, y, i
+    cdef const uint8_t* row = mask.row(0, row_of(spare, 0))
+    cdef const uint8_t* before = mask.row(mask.height - 1, row_of(spare, 1))
+    cdef Py_ssize_t count = row[0] != 0, y, i
     columns[0] = 0
-    cdef Py_ssize_t wrapped = list_changes(top + 1, bottom, mask.width - 1, columns + count)
+    cdef Py_ssize_t wrapped = list_changes(row + 1, before, mask.width - 1, columns + count)
     for i in range(count, count + wrapped):
         columns[i] += 1
     count += wrapped
     row_ends[0] = count
     for y in range(1, mask.height):
-        count += list_changes(row_of(mask, y), row_of(mask, y - 1), mask.width, columns + count)
+        before, row = row, mask.row(y, row_of(spare, y % 2))
+        if row != before:
+            count += list_changes(row, before, mask.width, columns + count)
         row_ends[y] = count
     return count
 
 
 cdef void sort_edges(
-    Plane mask, const uint16_t* columns, const int32_t* row_ends, int32_t* places, int32_t* positions
+    MaskRows mask, const uint16_t* columns, const int32_t* row_ends, int32_t* places, int32_t* positions
 ) noexcept nogil:
     """A counting sort into positions in COCO's order. `places` is width + 1 zeros."""
     cdef Py_ssize_t i, x, y
@@ -68,23 +70,23 @@ cdef char* write_counts(char* text, const int32_t* run_ends, Py_ssize_t runs) no
     return text
 
 
-def encode_runs(mask):
-    """The `counts` of a mask, as `pycocotools.mask.encode` gives them. Any value but 0 is set."""
-    mask = packed(mask)
-    cdef Plane plane = plane_of(mask)
-    cdef Memory memory = Memory()
-    cdef uint16_t* columns = <uint16_t*>memory.unset(plane.width * plane.height * sizeof(uint16_t))
-    cdef int32_t* row_ends = <int32_t*>memory.unset(plane.height * sizeof(int32_t))
-    cdef int32_t* places = <int32_t*>memory.zeroed((plane.width + 1) * sizeof(int32_t))
+def encode_runs(confidence, cell, height, width):
+    """The `counts` of the mask that `enlarge` would make, as `pycocotools.mask.encode` gives them."""
+    cdef MaskRows mask = MaskRows(confidence, cell, height, width)
+    cdef Memory memory = mask.memory
+    cdef Plane spare = new_plane(memory, mask.width, 2)
+    cdef uint16_t* columns = <uint16_t*>memory.unset(mask.width * mask.height * sizeof(uint16_t))
+    cdef int32_t* row_ends = <int32_t*>memory.unset(mask.height * sizeof(int32_t))
+    cdef int32_t* places = <int32_t*>memory.zeroed((mask.width + 1) * sizeof(int32_t))
     cdef Py_ssize_t edges
     with nogil:
-        edges = list_edges(plane, columns, row_ends)
+        edges = list_edges(mask, spare, columns, row_ends)
     cdef int32_t* run_ends = <int32_t*>memory.unset((edges + 1) * sizeof(int32_t))
     cdef char* text = <char*>memory.unset((edges + 1) * LONGEST_NUMBER)
     cdef char* end
     with nogil:
-        sort_edges(plane, columns, row_ends, places, run_ends)
-        run_ends[edges] = plane.width * plane.height
+        sort_edges(mask, columns, row_ends, places, run_ends)
+        run_ends[edges] = mask.width * mask.height
         end = write_counts(text, run_ends, edges + 1)
     return text[:end - text]
 

@@ -4,11 +4,12 @@ from msgspec.structs import asdict
 
 from pidetect.detect.detector import Detector
 from pidetect.detect.result import Result
+from pidetect.detect.scene_change import SceneChangeFromResults
 from pidetect.frame import Frame
+from pidetect.scene.areas import ignored_pixels
 from pidetect.scene.episodes import Moment
 from pidetect.scene.observation import Ending, Observation
 from pidetect.scene.scene import Scene
-from pidetect.scene.upheaval import Upheaval
 from pidetect.settings.schema import Settings
 
 NO_PICTURE_YET = (1, 1)
@@ -27,7 +28,7 @@ class Pipeline:
         self._settings = settings
         self._shape: tuple[int, ...] = NO_PICTURE_YET
         self._detector = Detector(**asdict(settings.detector))
-        self._upheaval = Upheaval()
+        self._scene_change = SceneChangeFromResults()
         self._scene = Scene(settings.scene, settings.detector.still_seconds, NO_PICTURE_YET)
 
     def process(self, frame: Frame) -> Observation:
@@ -40,9 +41,8 @@ class Pipeline:
             self.relearn()
             self.configure(self._settings)
         result = detect(self._detector, frame)
-        self._scene.areas.clear_ignored(result)
         if self._settings.detector.mode != "auto":
-            result = self._upheaval.review(result, frame.clock)
+            result = self._scene_change.review(result, frame.clock)
             if result.scene_change:
                 self.relearn()
         return result
@@ -53,14 +53,17 @@ class Pipeline:
         if settings.detector.mode != self._settings.detector.mode:
             self.relearn()
         elif settings.detector != self._settings.detector:
-            self._upheaval = Upheaval()  # Another threshold changes the keypoints, but not the scene.
+            # Another threshold changes the keypoints, but not the scene.
+            self._scene_change = SceneChangeFromResults()
         self._settings = settings
+        ignore = settings.scene.ignore
+        self._detector.ignore(ignored_pixels(ignore, *self._shape) if ignore else None)
         self._scene.configure(settings.scene, settings.detector.still_seconds, self._shape)
 
     def relearn(self) -> None:
         """Learn the background afresh. Open episodes end in the usual way, unless motion goes on."""
         self._detector.relearn()
-        self._upheaval = Upheaval()
+        self._scene_change = SceneChangeFromResults()
         self._scene.forget_objects()
 
     def finish(self, reason: str) -> Ending:

@@ -14,7 +14,6 @@ include "small_pbas.pxi"
 include "evidence.pxi"
 include "sieve.pxi"
 include "lingering.pxi"
-include "enlarge.pxi"
 include "view.pxi"
 
 cdef enum:
@@ -59,6 +58,8 @@ cdef class Auto:
     cdef uint8_t* busy  # in or near the foreground, or unseen: nothing is learned there
     cdef uint8_t* blurred  # of whatever is in hand; in the end, of the foreground
     cdef uint8_t* spare
+    cdef uint8_t* last
+    cdef readonly int cell
 
     cdef Point offset
     cdef bint has_begun
@@ -87,25 +88,32 @@ cdef class Auto:
         self.unseen, self.busy = new_layer(memory, cells), new_layer(memory, cells)
         self.evidence, self.blurred = new_layer(memory, cells), new_layer(memory, cells)
         self.foreground, self.earlier = new_layer(memory, cells), new_layer(memory, cells)
-        self.spare = new_layer(memory, cells)
+        self.spare, self.last = new_layer(memory, cells), new_layer(memory, cells)
+        self.cell = 1 << cells.shift
         self.move_to(Point(0, 0))
 
     def apply(self, planes, uint8_t threshold, double sensitivity):
-        """A frame's keypoints, which of them are foreground, and its mask."""
+        """A frame's keypoints, which of them are foreground, and its cells' confidence and change."""
         planes = packed_planes(planes)
         cdef Picture picture = picture_of(planes, self.width, self.height)
-        mask = np.zeros((self.height, self.width), np.uint8)
-        cdef Plane target = plane_of(mask)
+        confidence, change = np.empty((2, self.cells.height, self.cells.width), np.uint8)
+        cdef Plane target = plane_of(confidence)
+        cdef Py_ssize_t i
         cdef Points keypoints
         with nogil:
             keypoints = self.look(picture, threshold)
             self.explain_light()
             self.gather_evidence(<int>(USUAL_CAUTION / sensitivity + 0.5))
             self.segment()
-            enlarge(self.cells, self.blurred, self.offset, target)
+            to_frame(self.cells, self.blurred, self.offset, target)
+        for i in range(self.cells.size):
+            self.spare[i], self.last[i] = abs(self.last[i] - self.seen.layers[0][i]), self.seen.layers[0][i]
+        to_frame(self.cells, self.spare, self.offset, plane_of(change))
+        mask = enlarge(confidence, self.cell, self.height, self.width)
+        target = plane_of(mask)
         flags = np.empty(keypoints.count, np.bool_)
         self.label(keypoints, target, <uint8_t*>data_of(flags))
-        return points_array(keypoints), flags, mask
+        return points_array(keypoints), flags, confidence, change
 
     def learn(self, uint16_t milliseconds, double still_seconds):
         """Learns from the last frame, which came so long after the one before."""

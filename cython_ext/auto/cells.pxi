@@ -162,3 +162,14 @@ cdef int32_t median_of(const int32_t* counts, int32_t total) noexcept nogil:
         left -= 2 * counts[value]
         value += 1
     return 16 * value - 8 + 8 * left // max(counts[value], 1)
+
+
+cdef void to_frame(Cells cells, const uint8_t* layer, Point offset, Plane target) noexcept nogil:
+    """Copies a layer out, moved by `offset` pixels, to the nearest cell."""
+    cdef Py_ssize_t half = 1 << cells.shift >> 1, y
+    cdef Py_ssize_t dx = (offset.x + half) >> cells.shift, dy = (offset.y + half) >> cells.shift
+    for y in range(cells.height):
+        memset(row_of(target, y), 0, cells.width)
+        if 0 <= y - dy < cells.height and abs(dx) < cells.width:
+            source = layer + cell_at(cells, max(-dx, 0), y - dy)
+            memcpy(row_of(target, y) + max(dx, 0), source, cells.width - abs(dx))

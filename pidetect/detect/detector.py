@@ -6,10 +6,11 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from pidetect.arrays import Image
+from pidetect.arrays import Flags, Image
 from pidetect.detect.auto import Auto
 from pidetect.detect.baselines import FrameDifference, Mog
 from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
+from pidetect.detect.ignored import IgnoredArea
 from pidetect.detect.lfbbm import Lfbbm, LfbbmPlus
 from pidetect.detect.method import Method
 from pidetect.detect.pbas import Pbas
@@ -60,6 +61,7 @@ class Detector:
         self._size = (0, 0)
         self._colour = False
         self._last_time: float | None = None
+        self._ignored: IgnoredArea | None = None
 
     @property
     def settings(self) -> DetectorSettings:
@@ -76,6 +78,11 @@ class Detector:
         """Forgets the background. The next frame may have any size."""
         with self._lock:
             self._method = None
+
+    def ignore(self, pixels: Flags | None) -> None:
+        """Hides the pixels that are True in an HxW array from the detector, or with None shows all again."""
+        with self._lock:
+            self._ignored = None if pixels is None else IgnoredArea(pixels)
 
     def process(self, frame: Image, time: float | None = None) -> Result:
         """`frame` is uint8, HxW grey or HxWx3 BGR, with any strides. `time` is in seconds."""
@@ -101,7 +108,10 @@ class Detector:
                 )
             elif colour != self._colour:
                 planes = (native.to_grey(planes[0]) if colour else np.dstack(planes * 3),)
-            return self._method.process(planes, self._advance(time), self.learning, self._settings)
+            result = self._method.process(planes, self._advance(time), self.learning, self._settings)
+            if self._ignored:
+                self._ignored.clear(result)
+            return result
 
     def _advance(self, time: float | None) -> float:
         """The seconds since the last frame. A clock that stands or steps back counts as one frame."""

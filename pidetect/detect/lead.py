@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from pidetect.detect.signs import Signs
+from pidetect.detect.frame_stats import FrameStats
 
 
 class Leader(NamedTuple):
@@ -28,11 +28,11 @@ class Lead:
         self._leader = LEARNING
         self._challenged = 0.0
 
-    def follow(self, signs: Signs, elapsed: float) -> Leader:
+    def follow(self, stats: FrameStats, elapsed: float) -> Leader:
         strict = self._leader in (RESTLESS, BARE)
-        if signs.restless > (RESTLESS_TO_RETURN if strict else MOST_RESTLESS):
+        if stats.dynamic > (RESTLESS_TO_RETURN if strict else MOST_RESTLESS):
             due = RESTLESS
-        elif signs.trusted_keypoints < (KEYPOINTS_TO_RETURN if strict else FEWEST_KEYPOINTS):
+        elif stats.background_keypoints < (KEYPOINTS_TO_RETURN if strict else FEWEST_KEYPOINTS):
             due = BARE
         else:
             due = TRUSTED

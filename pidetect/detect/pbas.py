@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy as np
 
 from pidetect.arrays import Points
-from pidetect.detect.crew import Crew
 from pidetect.detect.result import Result
+from pidetect.detect.thread_pool import ThreadPool
 from pidetect.errors import FrameError
 from pidetect.frame import Planes
 from pidetect.kernels import native
@@ -43,26 +43,26 @@ class Pbas:
         self._shape = (height, width)
         self._fast = native.Fast(width, height)
         self._model: native.Pbas | None = None
-        self._crew = Crew(1)
+        self._pool = ThreadPool(1)
         self._learned = 0
 
     def process(self, planes: Planes, elapsed: float, learning: bool, settings: DetectorSettings) -> Result:
         planes = native.packed_planes(planes)
         model = self._model = self._model or native.Pbas(planes)
         height, threads = self._shape[0], settings.threads
-        if self._crew.size != threads:
-            self._crew = Crew(threads)
+        if self._pool.size != threads:
+            self._pool = ThreadPool(threads)
         mask = np.empty(self._shape, np.uint8)
 
         def find_keypoints() -> Points:
             return self._fast.detect(native.to_grey(planes[0]), settings.threshold)
 
         segments = [partial(model.segment, planes, learning, *band) for band in _bands(height, threads)]
-        keypoints = self._crew.run(find_keypoints, segments)
+        keypoints = self._pool.run(find_keypoints, segments)
         # Finishing is quick, so handing out more than one band each would cost more than it saves.
         shares = pairwise(height * i // threads for i in range(threads + 1))
         first, *others = [partial(model.finish, mask, learning, *band) for band in shares]
-        self._crew.run(first, others)
+        self._pool.run(first, others)
         if learning:
             model.advance()
             self._learned += 1

@@ -107,7 +107,7 @@ class FrameLoop:
         self._stream.offer(frame, observation)
         self._onlookers.offer(frame, observation)
         result = observation.result
-        self.lead, self.size = (result.mode, result.reason), result.mask.shape
+        self.lead, self.size = (result.mode, result.reason), result.shape
         self.handled += 1
         self.busy_seconds += time.perf_counter() - began
 

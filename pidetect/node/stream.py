@@ -2,12 +2,12 @@
 
 import logging
 import time
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
 from pidetect.frame import Frame
-from pidetect.kernels import native
 from pidetect.mqtt.link import Link
 from pidetect.mqtt.messages import (
     MAX_BYTES,
@@ -97,12 +97,13 @@ class ForegroundStream:
 
     def _message(self, seen: _Seen) -> Foreground:
         result = seen.observation.result
-        height, width = result.mask.shape
+        height, width = result.shape
         if self._empty:
-            keypoints, mask, objects = [], np.zeros_like(result.mask), []
+            keypoints, objects = [], []
+            result = replace(result, confidence=np.zeros_like(result.confidence))
         else:
             keypoints = result.keypoints.compress(result.foreground, axis=0).tolist()
-            mask, objects = result.mask, seen.observation.objects[:MAX_OBJECTS]
+            objects = seen.observation.objects[:MAX_OBJECTS]
         return Foreground(
             v=V,
             camera=self._camera,
@@ -114,6 +115,6 @@ class ForegroundStream:
             height=height,
             mode=result.mode,
             keypoints=keypoints,
-            mask=RunLengthMask((height, width), native.encode_runs(mask).decode("ascii")),
+            mask=RunLengthMask((height, width), result.runs()),
             objects=[ForegroundObject(each.id, each.box, each.zones) for each in objects],
         )

@@ -1,11 +1,10 @@
-"""Zones and ignored areas, drawn at the size of the frame."""
+"""Polygons and zones, drawn at the size of the frame."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
 from pidetect.arrays import Flags, Mask
-from pidetect.detect.result import Result
 from pidetect.scene.boxes import Box
 from pidetect.settings.scene import Polygon, SceneSettings
 
@@ -44,23 +43,6 @@ class Areas:
         self._step = max(1, max(height, width) // ZONE_GRID)
         grid = (-(-height // self._step), -(-width // self._step))
         self._zones = [_Zone(name, inside(polygon, *grid)) for name, polygon in settings.zones.items()]
-        self._kept: Mask | None = None
-        if settings.ignore:
-            ignored = ignored_pixels(settings.ignore, height, width)
-            self._kept = (~ignored).view(np.uint8) * np.uint8(255)
-            rows = np.flatnonzero(ignored.any(axis=1))
-            self._ignored_rows = slice(rows[0], rows[-1] + 1) if rows.size else slice(0)
-
-    def clear_ignored(self, result: Result) -> None:
-        """Take the foreground out of the ignored areas, in place."""
-        if self._kept is None:
-            return
-        rows = result.mask[self._ignored_rows]
-        rows &= self._kept[self._ignored_rows]
-        (lit,) = result.foreground.nonzero()
-        if lit.size:
-            x, y = result.keypoints.take(lit, axis=0).T
-            result.foreground[lit] = self._kept[y, x]
 
     def zones_of(self, box: Box, mask: Mask) -> tuple[str, ...]:
         """The zones that the foreground within `box` is in."""

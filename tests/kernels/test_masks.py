@@ -19,7 +19,7 @@ def test_blobs_are_opencvs(kernels, mask, min_area):
 @given(masks())
 def test_run_lengths_are_pycocotools(kernels, mask):
     counts = coco.encode(np.asfortranarray(mask // 255))["counts"]
-    assert kernels.encode_runs(mask) == counts
+    assert kernels.encode_runs(mask, 1, *mask.shape) == counts
     assert np.array_equal(kernels.decode_runs(counts, *mask.shape), mask)
 
 
@@ -28,17 +28,35 @@ def test_the_median_is_opencvs(kernels, mask, radius):
     assert np.array_equal(kernels.median(mask, radius), cv2.medianBlur(mask.copy(), 2 * radius + 1))
 
 
+@given(
+    st.sampled_from([1, 2, 4, 8]),
+    st.integers(1, 70),
+    st.integers(1, 9),
+    st.integers(0, 7),
+    st.integers(0, 99),
+)
+def test_enlarging_is_opencvs_bilinear_resize_with_a_threshold(kernels, cell, across, down, spare, seed):
+    confidence = np.random.default_rng(seed).integers(0, 256, (down, across), np.uint8)
+    shape = (down * cell + spare % cell, across * cell + spare % cell)
+    smooth = cv2.resize(confidence.astype(np.float32), None, fx=cell, fy=cell)
+    smooth = np.pad(smooth, (0, spare % cell), "edge")
+    mask = kernels.enlarge(confidence, cell, *shape)
+    assert mask[smooth > 129].all() and not mask[smooth < 127].any()
+    assert (
+        kernels.encode_runs(confidence, cell, *shape) == coco.encode(np.asfortranarray(mask // 255))["counts"]
+    )
+
+
 def test_any_value_but_zero_is_set(kernels):
     mask = np.array([[0, 1, 128, 255, 0], [0, 7, 3, 0, 0]], np.uint8)
     assert kernels.blobs(mask, 1).tolist() == [[1, 0, 3, 2, 5]]
-    assert kernels.encode_runs(mask) == kernels.encode_runs((mask > 0) * np.uint8(255))
 
 
 @pytest.mark.parametrize("shape", [(1, 8192), (8192, 1), (2100, 2100)])
 def test_long_runs(kernels, shape):
     mask = np.full(shape, 255, np.uint8)
     mask[0, 0] = 0
-    assert np.array_equal(kernels.decode_runs(kernels.encode_runs(mask), *shape), mask)
+    assert np.array_equal(kernels.decode_runs(kernels.encode_runs(mask, 1, *mask.shape), *shape), mask)
     assert kernels.blobs(mask, 1)[:, 4].tolist() == [mask.size - 1]
 
 

@@ -73,7 +73,7 @@ def test_a_shared_background_links_nothing_even_if_the_mask_takes_in_all_around(
             seen = pipeline.process(frame)
             mask = cv2.dilate(seen.result.mask, np.ones((81, 81)))
             x, y = seen.result.keypoints.T
-            seen.result = replace(seen.result, mask=mask, foreground=mask[y, x] > 0)
+            seen.result = replace(seen.result, confidence=mask, cell=1, foreground=mask[y, x] > 0)
             seen.objects = [replace(each, box=cv2.boundingRect(mask)) for each in seen.objects[:1]]
             for view in extractor.consider(sample) if (sample := sampler.take(frame, seen)) else ():
                 gallery.add(view, 0)
@@ -94,7 +94,7 @@ def test_leaves_are_not_described_even_if_all_that_moves_is_in_the_mask(seed):
         mask = np.zeros_like(seen.result.mask)
         mask[20:120, 30:150] = 255
         x, y = seen.result.keypoints.T
-        seen.result = replace(seen.result, mask=mask, foreground=mask[y, x] > 0, settled=True)
+        seen.result = replace(seen.result, confidence=mask, cell=1, foreground=mask[y, x] > 0, settled=True)
         seen.objects = [SceneObject(1, cv2.boundingRect(mask), (), confirmed=False)]
         views += extractor.consider(sample) if (sample := sampler.take(shot.frame, seen)) else ()
     assert [*views, *extractor.finish()] == []

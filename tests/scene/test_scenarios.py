@@ -6,7 +6,6 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from pidetect.kernels import native
 from pidetect.pipeline import Pipeline
 from pidetect.settings.load import Sources
 from tests.support.scenes import SCENES, play
@@ -46,7 +45,7 @@ def run(name, **options):
                 settled=result.settled,
                 found=hits / max(1, np.count_nonzero(shot.truth)),
                 false=(np.count_nonzero(result.mask) - hits) / result.mask.size,
-                mask_bytes=len(native.encode_runs(result.mask)),
+                mask_bytes=len(result.runs()),
                 keypoints=np.count_nonzero(result.foreground),
             )
         )

@@ -22,6 +22,6 @@ def auto_without(left_out: str | None) -> Callable[[Frame], Result]:
         found = kernel.apply(frame.planes, DEFAULTS.threshold, DEFAULTS.sensitivity)
         before, clock = clock, round(1000 * frame.clock)
         kernel.learn(clock - before, DEFAULTS.still_seconds)
-        return Result(*found, "auto")
+        return Result(*found[:3], "auto", cell=kernel.cell, frame_shape=frame.planes[0].shape[:2])
 
     return process

@@ -2,7 +2,9 @@
 
 import numpy as np
 
+from pidetect.detect.ignored import IgnoredArea
 from pidetect.detect.result import Result
+from pidetect.scene.areas import ignored_pixels
 from pidetect.scene.episodes import Moment
 from pidetect.scene.scene import Scene
 from pidetect.settings.scene import SceneSettings
@@ -31,7 +33,8 @@ def watch(boxes_at, seconds, fps=15, *, scene=None, start=0, state_at=lambda tim
     for index in range(round(start * fps), round((start + seconds) * fps)):
         time = index / fps
         result = result_of(boxes_at(time), **state_at(time))
-        scene.areas.clear_ignored(result)
+        if ignore := settings.get("ignore"):
+            IgnoredArea(ignored_pixels(ignore, *SHAPE)).clear(result)
         observations.append(scene.observe(result, Moment(index, EPOCH + time, time)))
     return observations
 

@@ -13,7 +13,7 @@ def _work_through(jobs: Iterator[Job]) -> None:
         job()
 
 
-class Crew:
+class ThreadPool:
     """`size` counts the caller. The other threads start when first needed, and end when it is dropped."""
 
     def __init__(self, size: int) -> None:

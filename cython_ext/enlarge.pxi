@@ -1,0 +1,89 @@
+# From the confidence of each cell to the rows of a full-size mask, by bilinear interpolation and a threshold.
+
+cdef enum:
+    FOREGROUND_CONFIDENCE = 128  # the top bit, so one AND tests it
+
+
+cdef inline Py_ssize_t crossing(const uint8_t* row, Py_ssize_t x, Py_ssize_t shift) noexcept nogil:
+    """The first pixel past the place, between cells x - 1 and x, where the threshold is passed."""
+    cdef int32_t rise = abs(row[x] - row[x - 1]), needed = abs(2 * (FOREGROUND_CONFIDENCE - row[x - 1]) - 1)
+    return (x << shift) + ((needed << shift) + rise) // (2 * rise) - (1 << shift >> 1) if shift else x
+
+
+@cython.final
+cdef class MaskRows:
+    """Makes a mask one row at a time, so that encoding it needs no memory of the frame's size."""
+
+    cdef Memory memory
+    cdef object owner  # of the confidence's memory
+    cdef Plane confidence
+    cdef Py_ssize_t shift, width, height
+    cdef uint8_t* has_foreground  # for each row of cells
+    cdef uint8_t* blended  # a row of cells, interpolated down
+    cdef uint8_t* covered  # the same, after the threshold
+    cdef uint16_t* edges
+    cdef uint8_t* blank  # a row of zeros
+
+    def __cinit__(self, confidence, Py_ssize_t cell, Py_ssize_t height, Py_ssize_t width):
+        check_size(width, height)
+        if cell < 1 or cell & (cell - 1):
+            raise ValueError("a cell's side must be a power of two")
+        self.owner, self.shift, self.width, self.height = packed(confidence), lowest_bit(cell), width, height
+        self.confidence = sized_plane_of(self.owner, max(width // cell, 1), max(height // cell, 1))
+        self.memory = Memory()
+        self.has_foreground = <uint8_t*>self.memory.unset(height)
+        self.blended, self.covered = <uint8_t*>self.memory.unset(width), <uint8_t*>self.memory.unset(width)
+        self.edges = <uint16_t*>self.memory.unset(width * sizeof(uint16_t))
+        self.blank = <uint8_t*>self.memory.zeroed(width)
+        cdef Py_ssize_t y
+        for y in range(self.confidence.height):
+            self.has_foreground[y] = any_foreground(row_of(self.confidence, y), self.confidence.width)
+
+    cdef bint blend(self, Py_ssize_t y) noexcept nogil:
+        """Interpolates the cells at the height of pixel row y. False, and no work, if none is foreground."""
+        cdef Py_ssize_t place = clamp(((16 * y + 8) >> self.shift) - 8, 0, 16 * (self.confidence.height - 1))
+        cdef Py_ssize_t above = place // 16, below = (place + 15) // 16, x = 0, count = self.confidence.width
+        cdef wide total
+        if not (self.has_foreground[above] or self.has_foreground[below]):
+            return False
+        upper, lower = row_of(self.confidence, above), row_of(self.confidence, below)
+        while x < count:
+            total = v_times(load_some(upper + x, count - x), 16 - place % 16)
+            total = w_add(total, v_times(load_some(lower + x, count - x), place % 16))
+            v_store(self.blended + x, w_narrow(w_shift_right(total, 4)))
+            v_store(self.covered + x, v_and(v_load(self.blended + x), v_all(FOREGROUND_CONFIDENCE)))
+            x += LANES
+        return True
+
+    cdef const uint8_t* row(self, Py_ssize_t y, uint8_t* target) noexcept nogil:
+        """Paints row y in `target` and returns that, or returns `blank` if the row has no foreground."""
+        if not self.blend(y):
+            return self.blank
+        cdef Py_ssize_t i, start = 0, stop, pairs = self.confidence.width - 1
+        cdef Py_ssize_t count = list_changes(self.covered, self.covered + 1, pairs, self.edges)
+        cdef uint8_t value = 255 if self.covered[0] else 0
+        for i in range(count + 1):
+            stop = crossing(self.blended, self.edges[i] + 1, self.shift) if i < count else self.width
+            memset(target + start, value, stop - start)
+            start, value = stop, 255 - value
+        return target
+
+
+cdef inline bint any_foreground(const uint8_t* confidence, Py_ssize_t count) noexcept nogil:
+    cdef vec found = v_all(0)
+    cdef Py_ssize_t i
+    for i in range((count + LANES - 1) // LANES):
+        found = v_or(found, load_some(confidence + i * LANES, count - i * LANES))
+    return v_any(v_and(found, v_all(FOREGROUND_CONFIDENCE)))
+
+
+def enlarge(confidence, cell, height, width):
+    """The mask: 255 where the confidence, interpolated between the cells' centres, is 128 or more."""
+    cdef MaskRows rows = MaskRows(confidence, cell, height, width)
+    mask = np.zeros((height, width), np.uint8)
+    cdef Plane target = plane_of(mask)
+    cdef Py_ssize_t y
+    with nogil:
+        for y in range(target.height):
+            rows.row(y, row_of(target, y))
+    return mask
