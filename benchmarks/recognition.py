@@ -15,6 +15,7 @@ import cv2
 import numpy as np
 from msgspec.structs import replace
 
+from benchmarks.tables import print_row, print_table
 from pidetect.camera.folder import natural_images
 from pidetect.mqtt.messages import encode
 from pidetect.recognition.gallery import CAPACITY, Gallery
@@ -105,13 +106,13 @@ def score(labelled, pictures):
 
 
 def report_photographs(pictures, seed):
-    print("| frame | views | right links | wrong links | precision | recall |\n|---|---|---|---|---|---|")
+    print_table(["frame", "views", "right links", "wrong links", "precision", "recall"])
     views = []
     for size in FRAME_SIZES:
         labelled = list(film(pictures, size, seed))
         right, wrong, possible = score(labelled, len(pictures))
-        rates = f"{right / max(right + wrong, 1):.2f} | {right / possible:.2f}"
-        print(f"| {size[0]}x{size[1]} | {len(labelled)} | {right} of {possible} | {wrong} | {rates} |")
+        rates = (f"{right / max(right + wrong, 1):.2f}", f"{right / possible:.2f}")
+        print_row(f"{size[0]}x{size[1]}", len(labelled), f"{right} of {possible}", wrong, *rates)
         views += [view for view, _ in labelled]
     return views
 
@@ -130,9 +131,8 @@ def report_pairs():
         one, other = (name.split("/")[0] for name in pair)
         partners[one].append(other)
         partners[other].append(one)
-    print("\n| picture | its pair | linked with |\n|---|---|---|")
-    for first, second in PAIRS:
-        print(f"| {first} | {second} | {', '.join(partners[first]) or 'nothing'} |")
+    rows = ((first, second, ", ".join(partners[first]) or "nothing") for first, second in PAIRS)
+    print_table(["picture", "its pair", "linked with"], rows)
 
 
 def scrambled(view, random):
@@ -150,9 +150,9 @@ def report_time(views):
             start = time.thread_time()
             gallery.add(view, received=0)
             times.append(1000 * (time.thread_time() - start))
-    print("\n| gallery | median to match and store a view | slowest | mean message |\n|---|---|---|---|")
+    print_table(["gallery", "median to match and store a view", "slowest", "mean message"])
     size = np.mean([len(encode(view)) for view in views]) / 1000
-    print(f"| {CAPACITY} views | {np.median(times):.0f} ms | {max(times):.0f} ms | {size:.0f} kB |")
+    print_row(f"{CAPACITY} views", f"{np.median(times):.0f} ms", f"{max(times):.0f} ms", f"{size:.0f} kB")
 
 
 def main():

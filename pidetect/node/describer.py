@@ -14,9 +14,9 @@ from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
 WAITING_SAMPLES = 3
-"""When the thread is this far behind, further samples are skipped."""
+"""When the thread is this many samples behind, further ones are skipped."""
 CLOSE_SECONDS = 1.5
-"""Samples that are still waiting get half of this, which leaves time to publish the views being held."""
+"""The longest wait at shutdown. Waiting samples get half of it, and held views the rest."""
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Describer:
 
     def _work(self) -> None:
         while (sample := self._next_sample()) and time.monotonic() < self._deadline:
-            self._publish_all(self._extractor.consider(sample))
+            self._publish_all(self._extractor.extract(sample))
         self._publish_all(self._extractor.finish())
 
     def _next_sample(self) -> Sample | None:

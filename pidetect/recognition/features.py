@@ -1,4 +1,4 @@
-"""ORB descriptors at an object's foreground keypoints, the same however large or turned it is."""
+"""ORB descriptors at an object's foreground keypoints, invariant to its scale and rotation."""
 
 import math
 from dataclasses import dataclass
@@ -14,15 +14,21 @@ Coordinates: TypeAlias = NDArray[np.float32]
 """Nx2, x then y."""
 
 LEVELS = {240: 200, 200: 130, 166: 95, 138: 75, 115: 75, 96: 75, 80: 75, 66: 75}
-"""An object is resized to each of these widths, so its size in the frame drops out, and gets that many
-features there. The largest have more, to find a part of the object that another camera sees alone."""
+"""The image pyramid: the object's side in pixels, and how many features it gets at that size.
+
+Fixed sizes make the descriptors independent of its size in the frame. The budgets were tuned on OpenCV's
+`box.png` pair: the largest sizes have more, to match a part of the object that another camera sees alone.
+"""
 MAX_ENLARGEMENT = 2.2
+"""A level that would enlarge the object by more than this factor is skipped: it would describe blur."""
 CORNER_THRESHOLD = 10
+"""FAST's threshold, in grey levels. Half of ORB's default, since resizing lowers contrast."""
 KEYPOINT_REACH = 3
-"""Resizing moves a corner a little, so it is looked for this many pixels around its keypoint."""
+"""Pixels around a keypoint in which its corner is looked for, since resizing moves a corner a little."""
 OUTLINE_MARGIN = 4
-"""Corners on the outline are left out: one rectangle's are much like another's."""
+"""Pixels inside the outline in which corners are left out: those of any two rectangles are alike."""
 PATCH_RADIUS = 16
+"""Pixels of padding, which ORB's 31x31 patch needs around a corner."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -44,7 +50,7 @@ class OrbFeatures:
         return hull(self.points)
 
 
-NOTHING = OrbFeatures(np.empty((0, 3), np.float32), np.empty((0, 32), np.uint8))
+NO_FEATURES = OrbFeatures(np.empty((0, 3), np.float32), np.empty((0, 32), np.uint8))
 
 
 def describe(grey: Image, region: Mask, keypoints: Points) -> OrbFeatures:
@@ -54,7 +60,7 @@ def describe(grey: Image, region: Mask, keypoints: Points) -> OrbFeatures:
         describe_at(wanted / side, grey, region, keypoints, budget)
         for wanted, budget in LEVELS.items()
         if wanted <= side * MAX_ENLARGEMENT
-    ] or [NOTHING]
+    ] or [NO_FEATURES]
     return OrbFeatures(
         np.vstack([level.keypoints for level in levels]), np.vstack([level.descriptors for level in levels])
     )
@@ -65,16 +71,18 @@ def describe_at(scale: float, grey: Image, region: Mask, keypoints: Points, budg
     left, top, width, height = cv2.boundingRect(region)
     size = (round(width * scale), round(height * scale))
     if min(size) <= 2 * OUTLINE_MARGIN:
-        return NOTHING
+        return NO_FEATURES
     window = np.s_[top : top + height, left : left + width]
     picture, inside = _cut_out(grey[window], region[window], size)
     stretch = np.divide(size, (width, height))
     offset = (0.5 - np.array([left, top])) * stretch - 0.5 + PATCH_RADIUS
-    near = spots(keypoints * stretch + offset + 0.5, inside.shape, round(KEYPOINT_REACH * max(scale, 1)))
+    near = mask_around(
+        keypoints * stretch + offset + 0.5, inside.shape, round(KEYPOINT_REACH * max(scale, 1))
+    )
     orb = cv2.ORB.create(budget, nlevels=1, edgeThreshold=PATCH_RADIUS, fastThreshold=CORNER_THRESHOLD)
     corners, descriptors = orb.detectAndCompute(picture, near & inside)
     if not corners:
-        return NOTHING
+        return NO_FEATURES
     found = np.array([(*corner.pt, corner.angle) for corner in corners], np.float32)
     found[:, :2] = (found[:, :2] - offset) / stretch
     # ORB goes over its budget where corners tie, as on a chessboard.
@@ -82,24 +90,24 @@ def describe_at(scale: float, grey: Image, region: Mask, keypoints: Points, budg
 
 
 def _cut_out(grey: Image, region: Mask, size: tuple[int, int]) -> tuple[Image, Mask]:
-    """The object, resized, on a ground of its own mean brightness; and where it is clear of its outline."""
-    ground = round(cv2.mean(grey, region)[0])
+    """The object, resized, on a background of its mean brightness; and a mask of its interior."""
+    fill = round(cv2.mean(grey, region)[0])
     method = cv2.INTER_AREA if size[0] < grey.shape[1] else cv2.INTER_CUBIC
-    picture = cv2.resize(np.where(region, grey, np.uint8(ground)), size, interpolation=method)
-    inside = cv2.erode(np.pad(cv2.resize(region, size), PATCH_RADIUS), square(OUTLINE_MARGIN))
-    return cast(Image, np.pad(picture, PATCH_RADIUS, constant_values=ground)), cast(Mask, inside)
+    picture = cv2.resize(np.where(region, grey, np.uint8(fill)), size, interpolation=method)
+    inside = cv2.erode(np.pad(cv2.resize(region, size), PATCH_RADIUS), square_kernel(OUTLINE_MARGIN))
+    return cast(Image, np.pad(picture, PATCH_RADIUS, constant_values=fill)), cast(Mask, inside)
 
 
-def spots(points: NDArray[np.number], shape: tuple[int, ...], radius: int) -> Mask:
+def mask_around(points: NDArray[np.number], shape: tuple[int, ...], radius: int) -> Mask:
     """A mask that is set around each of the points that fall on it."""
     mask = np.zeros(shape, np.uint8)
     whole = points.astype(np.int32)
     x, y = whole[((whole >= 0) & (whole < shape[::-1])).all(axis=1)].T
     mask[y, x] = 255
-    return cast(Mask, cv2.dilate(mask, square(radius)))
+    return cast(Mask, cv2.dilate(mask, square_kernel(radius)))
 
 
-def square(radius: int) -> Mask:
+def square_kernel(radius: int) -> Mask:
     return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
 
 

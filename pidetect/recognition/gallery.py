@@ -11,17 +11,22 @@ from msgspec import Struct
 
 from pidetect.mqtt.views import DESCRIPTOR_BYTES, View
 from pidetect.recognition.features import Coordinates, OrbFeatures
-from pidetect.recognition.index import Index
-from pidetect.recognition.matching import Transform, align, moved, overlap
-from pidetect.recognition.store import Sighting, Store
+from pidetect.recognition.index import DescriptorIndex
+from pidetect.recognition.matching import Transform, align, intersection_area, transform_points
+from pidetect.recognition.store import GalleryStore, Sighting
 
 CAPACITY = 1000
+"""Views in the gallery. The index takes 38 kB of memory for each."""
 VIEWS_PER_OBJECT = 12
+"""Enough for three cameras' four views each."""
 SIGHTINGS_PER_OBJECT = 50
+"""The newest are kept."""
 CANDIDATES = 8
+"""Shortlisted views that a new one is matched with, which bounds its cost."""
 CANDIDATES_PER_OBJECT = 3
+"""Of those, the most from one object, so that it cannot fill the shortlist."""
 MERGING_PLACES = 16
-"""Making two objects one takes a stronger match than joining one does."""
+"""Matching places needed to merge two objects: more than the 12 needed to join one."""
 MIN_COMMON = 0.5
 """Any two views of an object have at least this share of the smaller one in common."""
 
@@ -50,9 +55,9 @@ class Gallery:
     """Used by one thread, except that any may call `objects`."""
 
     def __init__(self, path: Path, capacity: int = CAPACITY) -> None:
-        self._store = Store(path)
+        self._store = GalleryStore(path)
         self._capacity = capacity
-        self._index = Index(capacity)
+        self._index = DescriptorIndex(capacity)
         self._owners: dict[int, int] = {}
         self._objects: dict[int, LearnedObject] = {}
         self._refresh(set(self._store.owners().values()))
@@ -69,18 +74,18 @@ class Gallery:
         descriptors = np.frombuffer(view.descriptors, np.uint8).reshape(-1, DESCRIPTOR_BYTES)
         features = OrbFeatures(np.array(view.keypoints, np.float32), descriptors)
         links = sorted(self._consistent(self._links(features), features), key=lambda link: link.object)
-        home, pose = (links[0].object, links[0].pose) if links else (None, np.eye(3))
+        object_id, pose = (links[0].object, links[0].pose) if links else (None, np.eye(3))
         touched = {link.object for link in links}
         with self._store.transaction():
-            home = self._store.add_view(home, view.camera, received, pose, features)
+            object_id = self._store.add_view(object_id, view.camera, received, pose, features)
             for link in links[1:]:
-                self._store.merge(link.object, home, pose @ np.linalg.inv(link.pose))
-            self._store.add_sighting(home, Sighting(view.camera, view.time, view.time), received)
-            self._store.trim(home, VIEWS_PER_OBJECT, SIGHTINGS_PER_OBJECT)
+                self._store.merge(link.object, object_id, pose @ np.linalg.inv(link.pose))
+            self._store.add_sighting(object_id, Sighting(view.camera, view.time, view.time), received)
+            self._store.trim(object_id, VIEWS_PER_OBJECT, SIGHTINGS_PER_OBJECT)
             if len(self._store.owners()) > self._capacity:
                 touched.add(self._store.evict())
-        self._refresh(touched | {home})
-        return home
+        self._refresh(touched | {object_id})
+        return object_id
 
     def expire(self, before: float) -> None:
         with self._store.transaction():
@@ -96,7 +101,7 @@ class Gallery:
         """The objects that the view matches, best first."""
         links: dict[int, _Link] = {}
         tried: Counter[int] = Counter()
-        for view_id in self._index.likely(features.descriptors):
+        for view_id in self._index.shortlist(features.descriptors):
             owner = self._owners[view_id]
             if owner in links or tried[owner] == CANDIDATES_PER_OBJECT:
                 continue
@@ -121,7 +126,7 @@ class Gallery:
                 break
             to_new_view = np.linalg.inv(link.pose)
             theirs = [
-                moved(view.features.outline, to_new_view @ view.pose)
+                transform_points(view.features.outline, to_new_view @ view.pose)
                 for view in self._store.views_of(link.object)
             ]
             if all(_mostly_overlap(one, other) for one in outlines for other in theirs):
@@ -148,4 +153,4 @@ class Gallery:
 
 
 def _mostly_overlap(one: Coordinates, other: Coordinates) -> bool:
-    return overlap(one, other) >= MIN_COMMON * min(cv2.contourArea(one), cv2.contourArea(other))
+    return intersection_area(one, other) >= MIN_COMMON * min(cv2.contourArea(one), cv2.contourArea(other))

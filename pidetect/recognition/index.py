@@ -10,18 +10,20 @@ from numpy.typing import NDArray
 from pidetect.mqtt.views import DESCRIPTOR_BYTES, MAX_FEATURES
 
 WORDS = 8
-"""How many of a descriptor's 16 words are looked up."""
+"""How many of a descriptor's sixteen 16-bit words are looked up."""
 CLOSE_BITS = 48
+"""The greatest Hamming distance at which a descriptor votes for its view: stricter than a match."""
 MAX_HITS = 30_000
-"""For each word. Only a very repetitive pattern comes near, and this bounds its cost."""
+"""Stored descriptors compared for each word. Only a very repetitive pattern has as many."""
 MIN_VOTES = 3
+"""Close descriptors that a view needs to be shortlisted."""
 UNUSED = 0
 """The word that fills free space. It is never looked up."""
 
-_BITS = np.unpackbits(np.arange(1 << 16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(1, np.uint8)
+_POPCOUNT = np.unpackbits(np.arange(1 << 16, dtype=np.uint16).view(np.uint8)).reshape(-1, 16).sum(1, np.uint8)
 
 
-class Index:
+class DescriptorIndex:
     """Has a numbered slot for each view. Memory is only touched as slots are used."""
 
     def __init__(self, capacity: int) -> None:
@@ -46,21 +48,23 @@ class Index:
         self._words[:, slot] = UNUSED
         self._free.append(slot)
 
-    def likely(self, descriptors: NDArray[np.uint8]) -> list[int]:
+    def shortlist(self, descriptors: NDArray[np.uint8]) -> list[int]:
         """The keys of the views that share close descriptors with these, most first."""
         used = max(self._keys, default=0) + 1
         stored = self._descriptors.reshape(-1, DESCRIPTOR_BYTES)
         voted = np.zeros((used, len(descriptors)), np.bool_)
-        for mine, theirs in zip(_words(descriptors), self._words[:, :used].reshape(WORDS, -1), strict=True):
-            owner = np.full(1 << 16, -1, np.int16)
-            owner[mine] = np.arange(len(mine))
-            owner[UNUSED] = -1
-            hits = np.flatnonzero((owner >= 0).take(theirs))
+        for query_words, stored_words in zip(
+            _words(descriptors), self._words[:, :used].reshape(WORDS, -1), strict=True
+        ):
+            query_of_word = np.full(1 << 16, -1, np.int16)
+            query_of_word[query_words] = np.arange(len(query_words))
+            query_of_word[UNUSED] = -1
+            hits = np.flatnonzero((query_of_word >= 0).take(stored_words))
             hits = hits[:: len(hits) // MAX_HITS + 1]
-            askers = owner[theirs[hits]]
-            differences = stored.take(hits, axis=0) ^ descriptors.take(askers, axis=0)
-            close = _BITS.take(differences.view(np.uint16)).sum(axis=1) <= CLOSE_BITS
-            voted[hits[close] // MAX_FEATURES, askers[close]] = True
+            queries = query_of_word[stored_words[hits]]
+            differences = stored.take(hits, axis=0) ^ descriptors.take(queries, axis=0)
+            close = _POPCOUNT.take(differences.view(np.uint16)).sum(axis=1) <= CLOSE_BITS
+            voted[hits[close] // MAX_FEATURES, queries[close]] = True
         votes = voted.sum(axis=1)
         return [self._keys[slot] for slot in np.argsort(-votes).tolist() if votes[slot] >= MIN_VOTES]
 

@@ -1,4 +1,7 @@
-"""Whether two sets of features show the same surface: OpenCV's matcher, then a geometric check."""
+"""Whether two sets of features show the same surface: OpenCV's matcher, then geometric verification.
+
+The thresholds were tuned on photographs other than the benchmark's, unless they say otherwise.
+"""
 
 import math
 from dataclasses import dataclass
@@ -15,23 +18,31 @@ Transform: TypeAlias = NDArray[np.float64]
 """3x3, acting on x, y, 1."""
 
 MAX_DISTANCE = 70
-"""Of 256 bits."""
-TURN_TOLERANCE = 25
-"""A match counts only if its corner turned with the object, to within this many degrees."""
-TRIED_TURNS = np.arange(0, 360, 10, dtype=np.float32)
+"""The greatest Hamming distance of a match, of 256 bits."""
+ROTATION_TOLERANCE = 25
+"""Degrees by which a match's change of orientation may differ from the object's rotation."""
+ROTATION_BINS = np.arange(0, 360, 10, dtype=np.float32)
+"""The rotations, in degrees, that the matches vote among."""
 ROUGH_TOLERANCE = 0.12
+"""RANSAC's reprojection threshold for the similarity, as a share of the object's size."""
 FINE_TOLERANCE = 0.03
-"""How far a match may be from where the fit puts it, as a share of the object's size."""
-MIN_AGREEING = 10
+"""The same for the homography."""
+MIN_INLIERS = 10
+"""Matches that the homography must explain, besides those expected by chance."""
 CHANCE_SHARE = 0.05
-"""So many matches must fit, and this share of all the matches besides, since that many can fit by chance."""
+"""The share of all matches that a homography can explain by chance."""
 MIN_PLACES = 12
-"""The matches must be at this many separate places, so that one corner at eight sizes counts once."""
+"""Separate places at which inliers must lie, so that one corner at eight sizes counts once."""
 PLACE_SIZE = 0.05
+"""The radius of a place, as a share of the size of what the views have in common."""
 MIN_SPREAD = 0.2
-"""They must span this share of what the views have in common, so that a shared logo is not enough."""
-MAX_SQUASH = 2.5
+"""The share of that common area which inliers must span, so that a shared logo is not enough.
+
+Tuned on OpenCV's real pairs."""
+MAX_ANISOTROPY = 2.5
+"""The greatest ratio of the two axes' scales, which a surface tilted by 66 degrees has."""
 MAX_ZOOM = 8
+"""The greatest ratio of sizes between two views."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -57,7 +68,7 @@ def align(first: OrbFeatures, second: OrbFeatures) -> Alignment | None:
         return None
     if alignment := _verified(first, second, source, target):
         return alignment
-    # Errors are measured in the second view, so the fit is surer when that has the coarser picture.
+    # Errors are measured in the second view, so the fit works best when that has the lower resolution.
     back = _verified(second, first, target, source)
     return back and Alignment(np.linalg.inv(back.transform).astype(np.float64), back.places)
 
@@ -66,40 +77,40 @@ def _verified(
     first: OrbFeatures, second: OrbFeatures, source: NDArray[np.float32], target: NDArray[np.float32]
 ) -> Alignment | None:
     """The geometric check of the matches, from `source` in the first view to `target` in the second."""
-    size = min(side(second.outline), side(hull(target[:, :2])))
-    agreeing = _agreeing(source, target, size)
-    if agreeing is None:
+    size = min(equivalent_side(second.outline), equivalent_side(hull(target[:, :2])))
+    inliers = _inliers(source, target, size)
+    if inliers is None:
         return None
-    source, target = source[agreeing, :2], target[agreeing, :2]
+    source, target = source[inliers, :2], target[inliers, :2]
     transform = fit_affine(source, target)
     if not _plausible(transform):
         return None
-    common = overlap(moved(first.outline, transform), second.outline)
+    common = intersection_area(transform_points(first.outline, transform), second.outline)
     if common <= 0 or cv2.contourArea(hull(target)) < MIN_SPREAD * common:
         return None
     places = _count_places(target, PLACE_SIZE * math.sqrt(common))
     return Alignment(transform, places) if places >= MIN_PLACES else None
 
 
-def _agreeing(source: NDArray[np.float32], target: NDArray[np.float32], size: float) -> Flags | None:
+def _inliers(source: NDArray[np.float32], target: NDArray[np.float32], size: float) -> Flags | None:
     """The matches that one homography explains.
 
     RANSAC needs far fewer draws for a similarity than for a homography, so a loose similarity goes first.
     """
-    turns = target[:, 2] - source[:, 2]
-    alike = _angle_between(TRIED_TURNS[:, None], turns) < TURN_TOLERANCE
-    turned = alike[alike.sum(axis=1).argmax()]
+    rotations = target[:, 2] - source[:, 2]
+    votes = _angle_between(ROTATION_BINS[:, None], rotations) < ROTATION_TOLERANCE
+    alike = votes[votes.sum(axis=1).argmax()]
     start, end = np.ascontiguousarray(source[:, :2]), np.ascontiguousarray(target[:, :2])
-    if turned.sum() < MIN_PLACES:
+    if alike.sum() < MIN_PLACES:
         return None
-    similarity, inliers = cv2.estimateAffinePartial2D(
-        start[turned], end[turned], ransacReprojThreshold=ROUGH_TOLERANCE * size, maxIters=500, refineIters=0
+    similarity, fitting = cv2.estimateAffinePartial2D(
+        start[alike], end[alike], ransacReprojThreshold=ROUGH_TOLERANCE * size, maxIters=500, refineIters=0
     )
-    if similarity is None or inliers.sum() < MIN_PLACES:
+    if similarity is None or fitting.sum() < MIN_PLACES:
         return None
-    turn = math.degrees(math.atan2(similarity[1, 0], similarity[0, 0]))
-    turned = _angle_between(turns, np.float32(turn)) < 1.5 * TURN_TOLERANCE
-    rough = turned & (misfit(start, end, np.vstack([similarity, (0, 0, 1)])) < ROUGH_TOLERANCE * size)
+    rotation = math.degrees(math.atan2(similarity[1, 0], similarity[0, 0]))
+    alike = _angle_between(rotations, np.float32(rotation)) < 1.5 * ROTATION_TOLERANCE
+    rough = alike & (residuals(start, end, np.vstack([similarity, (0, 0, 1)])) < ROUGH_TOLERANCE * size)
     if rough.sum() < MIN_PLACES:
         return None
     homography, _ = cv2.findHomography(
@@ -107,8 +118,8 @@ def _agreeing(source: NDArray[np.float32], target: NDArray[np.float32], size: fl
     )
     if homography is None:
         return None
-    agreeing = turned & (misfit(start, end, homography.astype(np.float64)) < FINE_TOLERANCE * size)
-    return agreeing if agreeing.sum() >= MIN_AGREEING + CHANCE_SHARE * len(source) else None
+    inliers = alike & (residuals(start, end, homography.astype(np.float64)) < FINE_TOLERANCE * size)
+    return inliers if inliers.sum() >= MIN_INLIERS + CHANCE_SHARE * len(source) else None
 
 
 def _angle_between(
@@ -118,9 +129,9 @@ def _angle_between(
 
 
 def _plausible(transform: Transform) -> bool:
-    """Whether a camera could see that: no mirror image, and no extreme squash or zoom."""
+    """Whether a camera could see that: no mirror image, and no extreme foreshortening or zoom."""
     most, least = np.linalg.svd(transform[:2, :2], compute_uv=False)
-    within = least > 1 / MAX_ZOOM and most < min(MAX_ZOOM, MAX_SQUASH * least)
+    within = least > 1 / MAX_ZOOM and most < min(MAX_ZOOM, MAX_ANISOTROPY * least)
     return bool(within and np.linalg.det(transform) > 0)
 
 
@@ -136,19 +147,19 @@ def fit_affine(source: Coordinates, target: Coordinates) -> Transform:
     return np.vstack([rows, (0, 0, 1)])
 
 
-def moved(points: Coordinates, transform: Transform) -> Coordinates:
+def transform_points(points: Coordinates, transform: Transform) -> Coordinates:
     return cast(Coordinates, cv2.perspectiveTransform(np.ascontiguousarray(points[None]), transform)[0])
 
 
-def misfit(source: Coordinates, target: Coordinates, transform: Transform) -> NDArray[np.float32]:
-    return cast(NDArray[np.float32], np.linalg.norm(moved(source, transform) - target, axis=1))
+def residuals(source: Coordinates, target: Coordinates, transform: Transform) -> NDArray[np.float32]:
+    return cast(NDArray[np.float32], np.linalg.norm(transform_points(source, transform) - target, axis=1))
 
 
-def side(polygon: Coordinates) -> float:
+def equivalent_side(polygon: Coordinates) -> float:
     """The side of a square of the same area."""
     return math.sqrt(cv2.contourArea(polygon))
 
 
-def overlap(first: Coordinates, second: Coordinates) -> float:
+def intersection_area(first: Coordinates, second: Coordinates) -> float:
     """The area that two convex polygons have in common."""
     return float(cv2.intersectConvexConvex(first, second)[0])

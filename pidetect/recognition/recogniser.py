@@ -14,7 +14,9 @@ from pidetect.mqtt.views import View
 from pidetect.recognition.gallery import Gallery, LearnedObject
 
 WAITING_VIEWS = 200
+"""Past this many, new views are dropped. They take up to 13 MB."""
 EXPIRY_SECONDS = 60.0
+"""How often retention is applied."""
 
 log = logging.getLogger(__name__)
 

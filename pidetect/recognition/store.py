@@ -45,7 +45,7 @@ class StoredView:
     features: OrbFeatures
 
 
-class Store:
+class GalleryStore:
     def __init__(self, path: Path) -> None:
         self._db = open_for_writing(path, SCHEMA, VERSION)
         # A power cut may cost the last few views, which is better than waiting for the disk after each.
@@ -102,8 +102,8 @@ class Store:
             " RETURNING first, last, received",
             (object_id, new.camera, new.last + SAME_SIGHTING_SECONDS, new.first - SAME_SIGHTING_SECONDS),
         ).fetchall()
-        firsts, lasts, receipts = zip((new.first, new.last, received), *joined, strict=True)
-        row = (object_id, new.camera, min(firsts), max(lasts), max(receipts))
+        firsts, lasts, arrivals = zip((new.first, new.last, received), *joined, strict=True)
+        row = (object_id, new.camera, min(firsts), max(lasts), max(arrivals))
         self._db.execute("INSERT INTO sightings VALUES (?, ?, ?, ?, ?)", row)
 
     def sightings(self, object_id: int) -> list[Sighting]:
@@ -124,8 +124,8 @@ class Store:
     def evict(self) -> int:
         """Delete a view to make room, and say which object it showed.
 
-        The oldest goes. But while most views are of passers-by, seen only once, it is the oldest of
-        those, so that a busy street does not wash out the objects that come back.
+        The oldest goes. But while most views are of objects seen only once, it is the oldest of
+        those, so that a busy street does not evict the objects that come back.
         """
         everything = "SELECT count(*), min(id) FROM views"
         seen_once = " WHERE object IN (SELECT object FROM sightings GROUP BY object HAVING count(*) = 1)"

@@ -1,4 +1,4 @@
-"""Decides which of the looks at one object are worth publishing."""
+"""Selects the views of one object that are worth publishing."""
 
 from collections import deque
 from collections.abc import Iterator
@@ -7,18 +7,20 @@ from dataclasses import dataclass, replace
 from pidetect.mqtt.messages import V
 from pidetect.mqtt.views import View
 from pidetect.recognition.features import OrbFeatures
-from pidetect.recognition.matching import align, side
+from pidetect.recognition.matching import align, equivalent_side
 
 MAX_VIEWS = 4
-"""Of one thing. After that, only something else that turns up under the same id is published."""
-ALIKE_PLACES = 30
-ALIKE_SIZE = 1.15
-"""A look adds nothing to a view that it matches at so many places, unless they differ so much in size."""
+"""Views published of one thing. After that, only a different thing under the same id is published."""
+DUPLICATE_PLACES = 30
+"""A candidate that matches a published view at this many places is a duplicate, if of similar size."""
+DUPLICATE_SIZE_RATIO = 1.15
+"""Sizes within this ratio are similar: a little under one step of the image pyramid."""
 HOLD_SECONDS = 3.0
-"""A look that the frame's edge cuts waits this long for a whole one to take its place."""
+"""How long a candidate that the frame's edge cuts waits for a whole one to replace it."""
 MAX_HELD = 3
-MIN_WORTH = 0.4
-"""It is then left out if it is worth less than this share of the best view so far."""
+"""Candidates that wait at once: one for each body that a box can hold."""
+MIN_QUALITY = 0.4
+"""A held candidate is dropped if its quality is under this share of a published view's."""
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,10 +34,10 @@ class Candidate:
 
     @property
     def size(self) -> float:
-        return side(self.features.outline)
+        return equivalent_side(self.features.outline)
 
     @property
-    def worth(self) -> float:
+    def quality(self) -> float:
         return len(self.features) * self.size
 
     def message(self, camera: str, run: str) -> View:
@@ -59,37 +61,41 @@ class ViewSelector:
         self._published: deque[Candidate] = deque(maxlen=MAX_VIEWS)
         self._held: list[Candidate] = []
 
-    def offer(self, look: Candidate) -> bool:
-        """Whether to publish the look now."""
-        if not look.whole:
-            self._hold(look)
+    def offer(self, candidate: Candidate) -> bool:
+        """Whether to publish the candidate now."""
+        if not candidate.whole:
+            self._hold(candidate)
             return False
-        if any(self._repeats(look, earlier) for earlier in self._published):
+        if any(self._is_duplicate(candidate, earlier) for earlier in self._published):
             return False
-        self._published.append(look)
+        self._published.append(candidate)
         return True
 
     def release(self, clock: float) -> Iterator[Candidate]:
-        """The held looks whose wait is over, if no published view shows the same."""
-        for look in [look for look in self._held if clock >= look.clock + HOLD_SECONDS]:
-            self._held.remove(look)
+        """The held candidates whose wait is over, if no published view shows the same."""
+        for candidate in [candidate for candidate in self._held if clock >= candidate.clock + HOLD_SECONDS]:
+            self._held.remove(candidate)
             if not any(
-                look.worth < MIN_WORTH * earlier.worth or align(look.features, earlier.features)
+                candidate.quality < MIN_QUALITY * earlier.quality
+                or align(candidate.features, earlier.features)
                 for earlier in self._published
             ):
-                self._published.append(look)
-                yield look
+                self._published.append(candidate)
+                yield candidate
 
-    def _hold(self, look: Candidate) -> None:
-        rival = next((held for held in self._held if align(look.features, held.features)), None)
-        if rival:
-            self._held.remove(rival)
-            look = replace(max(look, rival, key=lambda each: each.worth), clock=rival.clock)
-        self._held = sorted([*self._held, look], key=lambda each: -each.worth)[:MAX_HELD]
+    def _hold(self, candidate: Candidate) -> None:
+        same = next((held for held in self._held if align(candidate.features, held.features)), None)
+        if same:
+            self._held.remove(same)
+            candidate = replace(max(candidate, same, key=lambda each: each.quality), clock=same.clock)
+        self._held = sorted([*self._held, candidate], key=lambda each: -each.quality)[:MAX_HELD]
 
-    def _repeats(self, look: Candidate, earlier: Candidate) -> bool:
-        alignment = align(look.features, earlier.features)
+    def _is_duplicate(self, candidate: Candidate, earlier: Candidate) -> bool:
+        alignment = align(candidate.features, earlier.features)
         if alignment is None:
             return False
-        alike = alignment.places >= ALIKE_PLACES and 1 / ALIKE_SIZE < look.size / earlier.size < ALIKE_SIZE
+        alike = (
+            alignment.places >= DUPLICATE_PLACES
+            and 1 / DUPLICATE_SIZE_RATIO < candidate.size / earlier.size < DUPLICATE_SIZE_RATIO
+        )
         return alike or len(self._published) == MAX_VIEWS

@@ -9,7 +9,7 @@ import pytest
 from pidetect.detect.keypoints import fast
 from pidetect.mqtt.views import MAX_FEATURES
 from pidetect.recognition.features import KEYPOINT_REACH, LEVELS, describe
-from pidetect.recognition.matching import align, misfit
+from pidetect.recognition.matching import align, residuals
 from tests.support.photographs import SQUARE, Clip, Mover, features_of, pattern, views_of
 from tests.support.stage import OPENCV_DATA, photograph
 
@@ -40,7 +40,7 @@ def test_the_alignment_is_the_true_one(scale, degrees, tilt):
     grey = cv2.convertScaleAbs(grey, alpha=0.6, beta=20)
     alignment = align(features_of(picture), describe(grey, region, fast(grey, 20)))
     corners = np.float32((SQUARE + 0.5) * picture.shape[1::-1])
-    assert misfit(corners, mover.corners(0.5, FRAME), alignment.transform).max() < 3 + 70 * tilt * scale
+    assert residuals(corners, mover.corners(0.5, FRAME), alignment.transform).max() < 3 + 70 * tilt * scale
 
 
 def test_different_pictures_do_not_align():

@@ -75,7 +75,7 @@ def test_a_shared_background_links_nothing_even_if_the_mask_takes_in_all_around(
             x, y = seen.result.keypoints.T
             seen.result = replace(seen.result, confidence=mask, cell=1, foreground=mask[y, x] > 0)
             seen.objects = [replace(each, box=cv2.boundingRect(mask)) for each in seen.objects[:1]]
-            for view in extractor.consider(sample) if (sample := sampler.take(frame, seen)) else ():
+            for view in extractor.extract(sample) if (sample := sampler.take(frame, seen)) else ():
                 gallery.add(view, 0)
     assert [each.cameras for each in gallery.objects() if len(each.cameras) > 1] == [["0", "2"]]
 
@@ -96,7 +96,7 @@ def test_leaves_are_not_described_even_if_all_that_moves_is_in_the_mask(seed):
         x, y = seen.result.keypoints.T
         seen.result = replace(seen.result, confidence=mask, cell=1, foreground=mask[y, x] > 0, settled=True)
         seen.objects = [SceneObject(1, cv2.boundingRect(mask), (), confirmed=False)]
-        views += extractor.consider(sample) if (sample := sampler.take(shot.frame, seen)) else ()
+        views += extractor.extract(sample) if (sample := sampler.take(shot.frame, seen)) else ()
     assert [*views, *extractor.finish()] == []
 
 
@@ -109,7 +109,7 @@ def test_nothing_in_an_ignored_area_reaches_a_view():
 
     def published():
         extractor = ViewExtractor("porch", "run")
-        return [view for sample in samples for view in extractor.consider(sample)] + list(extractor.finish())
+        return [view for sample in samples for view in extractor.extract(sample)] + list(extractor.finish())
 
     views = published()
     assert views

@@ -115,7 +115,7 @@ def views_of(frames, camera="camera", **changes):
     views = []
     for frame in frames:
         if sample := sampler.take(frame, pipeline.process(frame)):
-            views += extractor.consider(sample)
+            views += extractor.extract(sample)
     return [*views, *extractor.finish()]
 
 
