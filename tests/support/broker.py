@@ -9,7 +9,7 @@ import socket
 import subprocess
 import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,7 +80,7 @@ class Mosquitto:
         with (self.folder / "log").open("a") as log:
             command = [_program("mosquitto"), "-c", self._write_config()]
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
-        wait_until(self._listening, "Mosquitto to listen")
+        wait_until(self._serving, "Mosquitto to serve")
 
     def stop(self):
         if self.process is not None:
@@ -123,10 +123,16 @@ class Mosquitto:
     def __exit__(self, *exception):
         self.stop()
 
-    def _listening(self):
+    def _serving(self):
+        """It listens before its main loop starts, and in between it loses a SIGTERM for good."""
         assert self.process.poll() is None, f"Mosquitto did not start:\n{self.log}"
         with socket.socket() as probe:
-            return probe.connect_ex((self.host, self.port)) == 0
+            if probe.connect_ex((self.host, self.port)) != 0:
+                return False
+            probe.shutdown(socket.SHUT_WR)
+            with suppress(ConnectionResetError):
+                probe.recv(1)  # returns when the main loop hangs up
+        return True
 
     def _write_config(self):
         lines = [
