@@ -22,6 +22,29 @@ SET_BY_SYSTEMD = (
 )
 
 
+LAST_SKIPPED = "pidetect/last-skipped"
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--last-skipped", action="store_true", help="run only the tests that the last run skipped"
+    )
+
+
+def pytest_terminal_summary(terminalreporter, config):
+    if not hasattr(config, "workerinput") and hasattr(config, "cache"):
+        config.cache.set(
+            LAST_SKIPPED, [report.nodeid for report in terminalreporter.stats.get("skipped", [])]
+        )
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("last_skipped"):
+        # A skipped file stands for all of its tests, and an empty list of parameters for any parameters.
+        skipped = tuple(name.partition("NOTSET")[0] for name in config.cache.get(LAST_SKIPPED, []))
+        items[:] = [item for item in items if item.nodeid.startswith(skipped)]
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of labelled videos."""

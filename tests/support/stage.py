@@ -80,17 +80,15 @@ def _video_frames(name, count):
 
 @cache
 def photograph(name):
-    """A still view. Where its file is not installed, the mock camera's street stands in."""
-    office = Path(os.environ.get("PIDETECT_DATA", ""), "baseline/office/input/in000001.jpg")
-    path = {
-        "street": OPENCV_DATA / "leuvenA.jpg",
-        "building": OPENCV_DATA / "building.jpg",
-        "lawn": OPENCV_DATA / "vtest.avi",
-        "office": office,
-        "mock": None,
-    }[name]
-    if path is None or not path.exists():
-        return Frame(0, 0, 0, MockScene(640, 480, seed=len(name)).planes(0)).bgr()
+    """A still view. Where its file is not installed, the test is skipped."""
+    if name == "mock":
+        return Frame(0, 0, 0, MockScene(640, 480, seed=4).planes(0)).bgr()
+    if name == "office":
+        path = labelled_videos() / "baseline/office/input/in000001.jpg"
+    else:
+        path = OPENCV_DATA / {"street": "leuvenA.jpg", "building": "building.jpg", "lawn": "vtest.avi"}[name]
+        if not path.exists():
+            pytest.skip("Debian's opencv-doc is not installed")
     if path.suffix == ".avi":  # The median has nobody in it.
         return np.sort(_video_frames(path.name, 100)[::11], axis=0)[5]
     return cv2.imread(str(path))
