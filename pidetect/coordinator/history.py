@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pidetect.coordinator.holes import count_event
-from pidetect.coordinator.tables import SCHEMA, SCHEMA_VERSION, WHOLE_FRAME
+from pidetect.coordinator.tables import MIGRATIONS, WHOLE_FRAME
 from pidetect.database import open_for_writing
 from pidetect.mqtt.messages import Event
 
@@ -29,7 +29,7 @@ class History:
     """Raises `sqlite3.Error` if the disk refuses a change, and then nothing has changed."""
 
     def __init__(self, path: Path, retention_days: float) -> None:
-        self._database = open_for_writing(path, SCHEMA, SCHEMA_VERSION)
+        self._database = open_for_writing(path, MIGRATIONS)
         self._retention = retention_days * SECONDS_PER_DAY
 
     def add(self, arrivals: Iterable[Arrival]) -> int:

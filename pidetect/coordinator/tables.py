@@ -1,12 +1,13 @@
 """The history's tables."""
 
-SCHEMA_VERSION = 1
+from pidetect.database import RunningClock
+
 WHOLE_FRAME = ""
 """Stands in the `zone` column for an event without a zone. No zone can have this name."""
 
 # Every index ends in (type, time), and a query merges the types that it wants. So these four serve
 # all eight combinations of filters without reading a row that is not returned.
-SCHEMA = """
+_EVENTS = """
 CREATE TABLE events (
     number INTEGER PRIMARY KEY,
     camera TEXT NOT NULL,
@@ -42,3 +43,31 @@ CREATE TABLE holes (
 CREATE INDEX holes_by_camera ON holes (camera);
 CREATE INDEX holes_by_arrival ON holes (received);
 """
+
+# `received` is on the running clock. `camera_time` is set while an event is filed earlier than its own time.
+_TRACKS_AND_CATCH_UP = f"""
+{RunningClock.migration("events")}
+
+ALTER TABLE events ADD COLUMN camera_time REAL;
+UPDATE events SET camera_time = json_extract(json, '$.time') WHERE time >= received + 3600;
+CREATE INDEX events_filed_early ON events (camera_time) WHERE camera_time IS NOT NULL;
+
+CREATE TABLE tracks (
+    number INTEGER PRIMARY KEY,
+    camera TEXT NOT NULL,
+    id TEXT NOT NULL,
+    zone TEXT NOT NULL,
+    type TEXT NOT NULL,
+    time REAL NOT NULL,
+    received REAL NOT NULL,
+    json TEXT NOT NULL,
+    episode TEXT,
+    object INTEGER NOT NULL,
+    UNIQUE (camera, id)
+);
+CREATE INDEX tracks_by_arrival ON tracks (received);
+
+CREATE TABLE cursors (camera TEXT PRIMARY KEY, id TEXT NOT NULL);
+"""
+
+MIGRATIONS = [_EVENTS, _TRACKS_AND_CATCH_UP]

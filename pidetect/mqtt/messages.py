@@ -11,7 +11,7 @@ from pidetect.settings.scene import MAX_POLYGONS, Polygon
 from pidetect.settings.section import Name
 
 if TYPE_CHECKING:
-    from pidetect.scene.observation import SceneEvent
+    from pidetect.scene.observation import SceneEvent, TrackEvent
 
 V: Final = 1
 """The version of the messages. Adding a field does not change it."""
@@ -20,6 +20,7 @@ MAX_SIDE = 8192
 MAX_OBJECTS = 1024
 MAX_TEXT = 500
 MAX_PROBLEMS = 16
+MAX_POINTS = 256
 LATEST_TIME = 253_402_300_799  # the last second that a calendar date can show
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
@@ -29,6 +30,9 @@ Side = Annotated[int, Meta(ge=1, le=MAX_SIDE)]
 Pixel = Annotated[int, Meta(ge=0, le=MAX_SIDE)]
 Label = Annotated[str, Meta(min_length=1, max_length=128)]
 Text = Annotated[str, Meta(max_length=MAX_TEXT)]
+Box = Annotated[tuple[Pixel, Pixel, Pixel, Pixel], Meta(description="x, y, width, height.")]
+Series = Annotated[Label | None, Meta(description="Names the count that `seq` belongs to.")]
+TimeUncertain = Annotated[bool, Meta(description="The camera's clock had not been set.")]
 
 
 class RunLengthMask(Struct, gc=False):
@@ -42,8 +46,9 @@ class ForegroundObject(Struct, gc=False):
     """A connected piece of foreground, followed from frame to frame."""
 
     id: Count
-    box: Annotated[tuple[Pixel, Pixel, Pixel, Pixel], Meta(description="x, y, width, height.")]
+    box: Box
     zones: Annotated[tuple[Name, ...], Meta(max_length=MAX_POLYGONS)] = ()
+    confirmed: Annotated[bool, Meta(description="Whether it counts as motion.")] = False
 
 
 class Foreground(Struct, kw_only=True):
@@ -67,6 +72,13 @@ class Foreground(Struct, kw_only=True):
             raise ValueError("the mask is not the size of the frame")
 
 
+class EventObject(Struct, gc=False):
+    """An object that set off a start."""
+
+    id: Count
+    box: Box
+
+
 class Event(Struct, kw_only=True, omit_defaults=True):
     """Motion started or ended, or the view became another. It may arrive twice, with the same `id`."""
 
@@ -81,7 +93,10 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     episode: Annotated[Label | Count | None, Meta(description="Shared by a start and its end.")] = None
     duration: Amount | None = None
     reason: Text | None = None
-    time_uncertain: Annotated[bool, Meta(description="The camera's clock had not been set.")] = False
+    objects: Annotated[tuple[EventObject, ...], Meta(max_length=MAX_OBJECTS, description="On a start.")] = ()
+    clip: Annotated[Text | None, Meta(description="The name of the episode's clip on the camera.")] = None
+    series: Series = None
+    time_uncertain: TimeUncertain = False
 
     @classmethod
     def of(cls, event: "SceneEvent", *, camera: str, run: str, seq: int) -> Self:
@@ -97,6 +112,64 @@ class Event(Struct, kw_only=True, omit_defaults=True):
             episode=f"{run}-e{event.episode}",
             duration=None if event.duration is None else round(event.duration, 3),
             reason=event.reason,
+            objects=tuple(EventObject(each.id, each.box) for each in event.objects[:MAX_OBJECTS]),
+        )
+
+
+class Track(Struct, kw_only=True, omit_defaults=True):
+    """What one object did. It may arrive twice, with the same `id`. Positions are in the frame's pixels."""
+
+    v: Literal[1]
+    camera: Name
+    id: Label
+    seq: Annotated[Count, Meta(description="Counts the camera's track messages, across restarts.")]
+    type: Literal["enter", "leave", "cross", "still", "done"]
+    time: Time
+    episode: Annotated[Label | Count | None, Meta(description="The whole frame's episode, as in `event`.")]
+    object: Annotated[Count, Meta(description="The object's `id` in this run's foreground messages.")]
+    box: Box
+    run: Label | None = None
+    frame: Count | None = None
+    width: Side | None = None
+    height: Side | None = None
+    zone: Annotated[Name | None, Meta(description="For `enter` and `leave`.")] = None
+    line: Annotated[Name | None, Meta(description="For `cross`.")] = None
+    direction: Annotated[Label | None, Meta(description="For `cross`: left or right.")] = None
+    duration: Annotated[Amount | None, Meta(description="Seconds, for `leave`, `still` and `done`.")] = None
+    path: Annotated[
+        tuple[tuple[Time, Pixel, Pixel], ...],
+        Meta(max_length=MAX_POINTS, description="For `done`: where its feet were, as time, x, y."),
+    ] = ()
+    outline: Annotated[
+        tuple[tuple[Pixel, Pixel], ...],
+        Meta(max_length=MAX_POINTS, description="For `done`: a polygon of its clearest view."),
+    ] = ()
+    series: Series = None
+    time_uncertain: TimeUncertain = False
+
+    @classmethod
+    def of(cls, track: "TrackEvent", *, camera: str, run: str, seq: int, shape: tuple[int, ...]) -> Self:
+        """`shape` is the frame's height and width."""
+        return cls(
+            v=V,
+            camera=camera,
+            id=f"{run}-t{seq}",
+            seq=seq,
+            type=track.type,
+            time=round(track.time, 3),
+            episode=f"{run}-e{track.episode}",
+            object=track.object,
+            box=track.box,
+            run=run,
+            frame=track.frame,
+            width=shape[1],
+            height=shape[0],
+            zone=track.zone,
+            line=track.line,
+            direction=track.direction,
+            duration=None if track.duration is None else round(track.duration, 3),
+            path=tuple((round(when, 3), x, y) for when, x, y in track.path or ()),
+            outline=track.outline or (),
         )
 
 
@@ -160,6 +233,7 @@ MAX_BYTES: dict[type[Struct], int] = {
     Status: 1024 * 1024,
     Request: 64 * 1024,
     Event: 64 * 1024,
+    Track: 64 * 1024,
 }
 
 Message = TypeVar("Message", bound=Struct)

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from pidetect.mqtt.messages import Event, Foreground, Request, Response, Status
+from pidetect.mqtt.messages import Event, Foreground, Request, Response, Status, Track
 from pidetect.mqtt.views import View
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
-KINDS = (Foreground, Event, Status, View, Request, Response)
+KINDS = (Foreground, Event, Track, Status, View, Request, Response)
 
 
 def schema_files() -> dict[str, str]:

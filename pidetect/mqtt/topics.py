@@ -19,6 +19,7 @@ class Topics:
         self.foreground = f"{self.root}/foreground"
         self.motion = f"{self.root}/motion"
         self.event = f"{self.root}/event"
+        self.track = f"{self.root}/track"
         self.view = f"{self.root}/view"
         self.request = f"{self.root}/request"
         self.response = f"{self.root}/response"

@@ -18,6 +18,7 @@ from pidetect.mqtt.messages import Event, encode
 from pidetect.node.outbox_file import OutboxFile, is_damage, set_aside
 from pidetect.node.wall_clock import ClockState
 from pidetect.scene.observation import SceneEvent
+from pidetect.settings.places import state_file
 
 log = logging.getLogger(__name__)
 
@@ -39,7 +40,7 @@ class _Ledger(Struct):
 
 
 def outbox_path(state_dir: Path, camera: str) -> Path:
-    return state_dir / f"outbox-{camera}.sqlite3"
+    return state_file(state_dir, "outbox-{}.sqlite3", camera)
 
 
 class Outbox:

@@ -13,7 +13,6 @@ from pidetect.mqtt.views import DESCRIPTOR_BYTES
 from pidetect.recognition.features import OrbFeatures
 from pidetect.recognition.matching import Transform
 
-VERSION = 1
 SCHEMA = """
 CREATE TABLE views (
     id INTEGER PRIMARY KEY AUTOINCREMENT, object INTEGER, camera TEXT, received REAL,
@@ -47,7 +46,7 @@ class StoredView:
 
 class GalleryStore:
     def __init__(self, path: Path) -> None:
-        self._db = open_for_writing(path, SCHEMA, VERSION)
+        self._db = open_for_writing(path, [SCHEMA])
         # A power cut may cost the last few views, which is better than waiting for the disk after each.
         self._db.execute("PRAGMA synchronous = NORMAL")
 

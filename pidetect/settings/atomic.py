@@ -11,7 +11,7 @@ NEW_FILE_MODE = 0o660
 def write_atomically(path: Path, data: bytes) -> None:
     """Keeps the file's mode and group, a symbolic link to it, and its owner where the caller may."""
     path = path.resolve()
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
+    draft = path.with_name(f".pidetect-{os.urandom(4).hex()}")
     try:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, NEW_FILE_MODE)) as file:
             _copy_rights(path, file.fileno())

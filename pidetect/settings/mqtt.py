@@ -86,14 +86,21 @@ class MqttSettings(Section):
 
 
 class PublishSettings(Section):
-    """What a camera publishes besides its foreground, motion and events."""
+    """What a camera publishes besides its status, motion, events and tracks."""
 
+    foreground: Annotated[
+        bool, Meta(description="Send keypoints, masks and outlines. Without them, objects are only boxes.")
+    ] = True
     descriptors: Annotated[
         bool, Meta(description="Describe objects, so that the coordinator can recognise them across cameras.")
     ] = False
     home_assistant: Annotated[
         bool, Meta(description="Appear in Home Assistant, through its MQTT discovery.")
     ] = False
+
+    def __post_init__(self) -> None:
+        if self.descriptors and not self.foreground:
+            raise ValueError("descriptors would show objects' shapes, which foreground = false keeps private")
 
 
 class RemoteSettings(Section):

@@ -2,6 +2,7 @@
 
 import os
 from glob import glob
+from hashlib import sha256
 from pathlib import Path
 
 ROOT_VARIABLE = "PIDETECT_ROOT"
@@ -9,6 +10,8 @@ ROOT_VARIABLE = "PIDETECT_ROOT"
 SERVICE_USER = SERVICE_GROUP = "pidetect"
 COORDINATOR = "coordinator"
 """The instance that is not a camera."""
+MAX_FILE_NAME_BYTES = 247
+"""Linux allows 255, and SQLite adds `-journal`."""
 
 
 def service_config(instance: str | None) -> Path:
@@ -54,6 +57,13 @@ def default_state_dir(instance: str | None = None) -> Path:
     # Unlike Path.home(), this does not raise for a container's user, who may have no home.
     home = Path(os.path.expanduser("~"))  # noqa: PTH111
     return (_from_environment("XDG_STATE_HOME") or home / ".local" / "state") / _folder_name(instance)
+
+
+def state_file(state_dir: Path, pattern: str, camera: str) -> Path:
+    """`pattern` with the camera's name for its `{}`, or with a digest of a name that is too long."""
+    if len(os.fsencode(pattern.format(camera))) > MAX_FILE_NAME_BYTES:
+        camera = sha256(os.fsencode(camera)).hexdigest()
+    return state_dir / pattern.format(camera)
 
 
 def own_runtime_dirs(instance: str | None) -> list[Path]:
