@@ -14,6 +14,7 @@ from pidetect.coordinator.web.access import Access, is_loopback
 from pidetect.coordinator.web.api import make_app
 from pidetect.errors import PidetectError, SettingsError
 from pidetect.mqtt.client import read_password
+from pidetect.service import Service
 from pidetect.settings.coordinator import CoordinatorSettings
 from pidetect.settings.schema import Settings
 
@@ -34,7 +35,7 @@ def serve(settings: Settings, announce: Callable[[str], None]) -> None:
         server = _Server(Access(make_app(hub), settings.coordinator, password), hub, stop_signals)
         listener.listen()
         announce(_address(listener))
-        _tell_systemd_ready()
+        Service().ready()
         server.run([listener])
 
 
@@ -111,14 +112,3 @@ def _address(listener: socket.socket) -> str:
     if host in ("0.0.0.0", "::"):
         host = os.uname().nodename
     return f"http://[{host}]:{port}/" if ":" in host else f"http://{host}:{port}/"
-
-
-def _tell_systemd_ready() -> None:
-    if not os.environ.get("NOTIFY_SOCKET"):
-        return
-    try:
-        from systemd.daemon import notify
-    except ImportError:
-        log.warning("systemd waits to hear from the coordinator: install the extra [systemd]")
-    else:
-        notify("READY=1")

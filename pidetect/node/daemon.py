@@ -11,15 +11,15 @@ from pidetect.frame import Frame
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
 from pidetect.node.control.server import ControlServer
-from pidetect.node.courier import BATCH_SECONDS
-from pidetect.node.frames import FrameLoop
+from pidetect.node.frame_loop import FrameLoop
 from pidetect.node.health import Health
-from pidetect.node.inbox import Inbox
-from pidetect.node.onlookers import Onlookers
+from pidetect.node.main_loop import Inbox
 from pidetect.node.pause import recall_pause, remember_pause
-from pidetect.node.remote import RefusedError
-from pidetect.node.service import Service
-from pidetect.node.uplink import Uplink
+from pidetect.node.sinks import FrameSinks
+from pidetect.node.uplink.remote import RefusedError
+from pidetect.node.uplink.sender import BATCH_SECONDS
+from pidetect.node.uplink.uplink import Uplink
+from pidetect.service import Service
 from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
 from pidetect.version import VERSION
@@ -30,7 +30,7 @@ TICK_SECONDS = 0.5
 STUCK_SECONDS = 25
 """Longer than opening any camera takes, and shorter than the unit's watchdog."""
 FRAMES_STOP_SECONDS = 0.8
-ONLOOKERS_STOP_SECONDS = 1.5
+SINKS_STOP_SECONDS = 1.5
 DELIVERY_SECONDS = 1.0
 FAREWELL_SECONDS = 0.4
 LINGER_SECONDS = 4
@@ -52,12 +52,12 @@ class Daemon:
         self._turns, self._stuck_for, self._watched_at = 0, 0.0, time.monotonic()
         run = os.urandom(6).hex()
         self._uplink = Uplink(settings, run, inbox, self._status, self)
-        self._onlookers = Onlookers(settings, run, self._uplink.publish_view)
+        self._sinks = FrameSinks(settings, run, self._uplink.publish_view)
         report = partial(inbox.post, self._uplink.report)
-        self._frames = FrameLoop(settings, self._uplink.stream, self._onlookers, report, inbox.wake)
+        self._frames = FrameLoop(settings, self._uplink.stream, self._sinks, report, inbox.wake)
         self._frames.pause(recall_pause(settings))
-        self._health = Health(settings, run, self._frames, self._uplink, self._onlookers)
-        self._onlookers.open_control(
+        self._health = Health(settings, run, self._frames, self._uplink, self._sinks)
+        self._sinks.open_control(
             partial(ControlServer, sources, settings, self._status, partial(inbox.post, self.reload))
         )
 
@@ -85,7 +85,7 @@ class Daemon:
             self._reload(self._sources.load())
         except SettingsError as error:
             log.error("Keeping the old settings: %s", error, extra={"PIDETECT_PROBLEM": "settings"})
-            self._onlookers.confirm(self.settings)
+            self._sinks.confirm(self.settings)
         if not self.successor:
             self._service.ready()
 
@@ -102,7 +102,7 @@ class Daemon:
     def want_frame(self, take: Callable[[Frame], None]) -> None:
         if trouble := "the camera is paused" if self._frames.paused else self._frames.feed.problem:
             raise RefusedError(trouble)
-        self._onlookers.want_frame(partial(self._inbox.post, take))
+        self._sinks.want_frame(partial(self._inbox.post, take))
 
     def _turn(self) -> None:
         had_news = self._uplink.listen(self._tick_at - time.monotonic())
@@ -141,7 +141,7 @@ class Daemon:
         log.info("Reloaded the settings; changed: %s", ", ".join(changed) or "nothing")
         if self.successor or changed.keys() & {"name", "state_dir", "mqtt.prefix"}:
             self._stopping, self.successor = True, settings
-            self._onlookers.confirm(settings)
+            self._sinks.confirm(settings)
         else:
             self._apply(settings)
 
@@ -150,11 +150,11 @@ class Daemon:
         self._frames.configure(settings)
         self._frames.pause(recall_pause(settings))
         self._uplink.configure(settings)
-        self._onlookers.confirm(settings)
+        self._sinks.confirm(settings)
 
     def _shut_down(self) -> None:
         """However the broker and the camera behave, a stop takes about two seconds at most."""
-        closed_by = time.monotonic() + ONLOOKERS_STOP_SECONDS
+        closed_by = time.monotonic() + SINKS_STOP_SECONDS
         linger = self._frames.ended and not self._frames.error
         if not self.successor:
             self._service.stopping()
@@ -162,7 +162,7 @@ class Daemon:
         self._frames.stop(FRAMES_STOP_SECONDS)
         self._inbox.run()
         self._uplink.end_motion()
-        with self._onlookers.closing(closed_by):
+        with self._sinks.closing(closed_by):
             self._deliver(time.monotonic() + DELIVERY_SECONDS, linger=linger)
         self._uplink.close(time.monotonic() + FAREWELL_SECONDS)
 

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pidetect.mqtt.messages import MAX_TEXT, Status, V
-from pidetect.node.frames import FrameLoop
-from pidetect.node.onlookers import Onlookers
-from pidetect.node.uplink import Uplink
+from pidetect.node.frame_loop import FrameLoop
+from pidetect.node.sinks import FrameSinks
+from pidetect.node.uplink.uplink import Uplink
 from pidetect.settings.schema import Settings
 from pidetect.version import VERSION
 
@@ -38,14 +38,14 @@ class Health:
     """`status` may be called from any thread."""
 
     def __init__(
-        self, settings: Settings, run: str, frames: FrameLoop, uplink: Uplink, onlookers: Onlookers
+        self, settings: Settings, run: str, frames: FrameLoop, uplink: Uplink, sinks: FrameSinks
     ) -> None:
         self.settings = settings
         self.stopped = False
         self._run = run
         self._frames = frames
         self._uplink = uplink
-        self._onlookers = onlookers
+        self._sinks = sinks
         self._started = time.monotonic()
         self._history: deque[_Counts] = deque()
         self._recent = _Counts(0, 0, 0, 0, 0)
@@ -136,8 +136,8 @@ class Health:
             "acl": uplink.courier.problem or uplink.presence.denial,
             "name": uplink.presence.clash,
             "outbox": uplink.outbox.problem,
-            "clips": self._onlookers.clips.problem,
-            "control": self._onlookers.control_problem,
+            "clips": self._sinks.clips.problem,
+            "control": self._sinks.control_problem,
             "speed": self._overload("speed", recent.skipped, recent.skipped + recent.handled),
             "link": self._overload("link", recent.unsent, recent.handled),
         }

@@ -10,10 +10,10 @@ from pidetect.camera.sources import is_live
 from pidetect.errors import SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.node.daemon import Daemon
-from pidetect.node.inbox import Inbox
 from pidetect.node.logs import start_logging
+from pidetect.node.main_loop import Inbox
 from pidetect.node.renaming import follow_renaming
-from pidetect.node.service import Service
+from pidetect.service import Service
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from pidetect.node.outbox import Outbox, outbox_path
 from pidetect.node.pause import pause_marker
+from pidetect.node.uplink.outbox import Outbox, outbox_path
 from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.load import Sources

@@ -117,7 +117,7 @@ def test_a_link_that_carries_a_quarter_drops_old_frames_and_no_event(broker, lis
     ids=["everything", "only events"],
 )
 def test_events_that_an_acl_throws_away_are_kept_and_sent_again(tmp_path, start, denying):
-    constants = {"node.presence.ECHO_SECONDS": 0.5, "node.courier.ECHO_SECONDS": 0.5}
+    constants = {"node.uplink.presence.ECHO_SECONDS": 0.5, "node.uplink.sender.ECHO_SECONDS": 0.5}
     with Mosquitto(tmp_path, acl=denying) as broker, Listener(broker) as listener:
         daemon = start(broker, scene="busy", constants=constants)
         for _ in ("from the start", "under a connection that was working"):

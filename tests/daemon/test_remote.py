@@ -5,7 +5,7 @@ import cv2
 import numpy as np
 import pytest
 
-from pidetect.node.remote import MOST_REQUESTS
+from pidetect.node.uplink.remote import MOST_REQUESTS
 from tests.support.broker import wait_until
 
 STATUS, EVENT, MOTION = (f"pidetect/porch/{kind}" for kind in ("status", "event", "motion"))

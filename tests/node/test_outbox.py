@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect.node import outbox as outbox_module
-from pidetect.node import wall_clock
-from pidetect.node.outbox import Outbox
-from pidetect.node.outbox_file import NewerOutboxError
+from pidetect.node.uplink import outbox as outbox_module
+from pidetect.node.uplink import wall_clock
+from pidetect.node.uplink.outbox import Outbox
+from pidetect.node.uplink.outbox_file import NewerOutboxError
 from pidetect.scene.observation import SceneEvent
 
 FILE = "outbox-porch.sqlite3"

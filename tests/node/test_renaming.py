@@ -2,9 +2,9 @@ from contextlib import closing
 
 import pytest
 
-from pidetect.node.outbox import Outbox
 from pidetect.node.pause import recall_pause, remember_pause
 from pidetect.node.renaming import follow_renaming
+from pidetect.node.uplink.outbox import Outbox
 from pidetect.scene.observation import SceneEvent
 from pidetect.settings.load import Sources
 

@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from pidetect.mqtt.window import Window
+from pidetect.node.uplink.window import Window
 
 SIZE, SECONDS = 3000, 60
 

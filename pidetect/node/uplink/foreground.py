@@ -18,7 +18,7 @@ from pidetect.mqtt.messages import (
     V,
     encode,
 )
-from pidetect.mqtt.window import Window
+from pidetect.node.uplink.window import Window
 from pidetect.scene.observation import Observation
 
 log = logging.getLogger(__name__)

@@ -12,13 +12,13 @@ from pidetect.mqtt.home_assistant import BIRTH_TOPIC
 from pidetect.mqtt.link import Answered, Connected, Link, Receipt
 from pidetect.mqtt.messages import Status, encode
 from pidetect.mqtt.topics import ONLINE, Topics
-from pidetect.node.courier import Courier
-from pidetect.node.discovery import Discovery
-from pidetect.node.inbox import Inbox
-from pidetect.node.outbox import Outbox
-from pidetect.node.presence import Presence
-from pidetect.node.remote import Controlled, Remote
-from pidetect.node.stream import ForegroundStream
+from pidetect.node.main_loop import Inbox
+from pidetect.node.uplink.discovery import Discovery
+from pidetect.node.uplink.foreground import ForegroundStream
+from pidetect.node.uplink.outbox import Outbox
+from pidetect.node.uplink.presence import Presence
+from pidetect.node.uplink.remote import Controlled, Remote
+from pidetect.node.uplink.sender import Courier
 from pidetect.scene.observation import SceneEvent
 from pidetect.settings.schema import Settings
 

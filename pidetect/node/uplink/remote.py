@@ -13,7 +13,7 @@ from pidetect.errors import MessageError, PidetectError
 from pidetect.frame import Frame
 from pidetect.mqtt.link import Receipt
 from pidetect.mqtt.messages import MAX_BYTES, MAX_TEXT, Request, Response, TransactionId, V, decode, encode
-from pidetect.node.snapshot import jpeg_of
+from pidetect.node.uplink.snapshot import jpeg_of
 from pidetect.settings.keys import quoted
 from pidetect.settings.schema import Settings
 

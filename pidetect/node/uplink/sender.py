@@ -3,8 +3,8 @@
 from pidetect.errors import MessageError
 from pidetect.mqtt.link import Link, Receipt
 from pidetect.mqtt.messages import Event, decode, encode
-from pidetect.node.outbox import Outbox
-from pidetect.node.presence import ECHO_SECONDS, Presence
+from pidetect.node.uplink.outbox import Outbox
+from pidetect.node.uplink.presence import ECHO_SECONDS, Presence
 
 BATCH = 20
 BATCH_SECONDS = 0.05

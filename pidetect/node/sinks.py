@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from pidetect.node.describer import Describer
 
 
-class Onlookers:
+class FrameSinks:
     def __init__(self, settings: Settings, run: str, publish_view: Callable[[object], None]) -> None:
         self.control_problem: str | None = None
         self.clips = ClipKeeper(settings)

@@ -11,8 +11,8 @@ from functools import partial
 
 from pidetect.frame import Frame
 from pidetect.node.feed import Feed, RecordingEndedError
-from pidetect.node.onlookers import Onlookers
-from pidetect.node.stream import ForegroundStream
+from pidetect.node.sinks import FrameSinks
+from pidetect.node.uplink.foreground import ForegroundStream
 from pidetect.pipeline import Pipeline
 from pidetect.scene.observation import SceneEvent
 from pidetect.settings.schema import Settings
@@ -25,7 +25,7 @@ class FrameLoop:
         self,
         settings: Settings,
         stream: ForegroundStream,
-        onlookers: Onlookers,
+        sinks: FrameSinks,
         report: Callable[[list[SceneEvent]], None],
         wake: Callable[[], None],
     ) -> None:
@@ -42,7 +42,7 @@ class FrameLoop:
         self.error: Exception | None = None
         self._pipeline = Pipeline(settings)
         self._stream = stream
-        self._onlookers = onlookers
+        self._sinks = sinks
         self._report = report
         self._wake = wake
         self._orders: deque[Callable[[], None]] = deque()
@@ -95,7 +95,7 @@ class FrameLoop:
         if frame is None:
             return
         if self.paused:
-            self._onlookers.offer_unprocessed(frame)
+            self._sinks.offer_unprocessed(frame)
         else:
             self._handle(frame)
 
@@ -105,7 +105,7 @@ class FrameLoop:
         if observation.events:
             self._report(observation.events)
         self._stream.offer(frame, observation)
-        self._onlookers.offer(frame, observation)
+        self._sinks.offer(frame, observation)
         result = observation.result
         self.lead, self.size = (result.mode, result.reason), result.shape
         self.handled += 1
@@ -113,7 +113,7 @@ class FrameLoop:
 
     def _configure(self, settings: Settings) -> None:
         self._pipeline.configure(settings)
-        self._onlookers.configure(settings)
+        self._sinks.configure(settings)
         self.feed.configure(settings.camera)
 
     def _finish(self, reason: str) -> None:

@@ -1,4 +1,4 @@
-"""What the daemon tells systemd. Run by hand, it tells nobody."""
+"""What the daemon or the coordinator tells systemd. Run by hand, it tells nobody."""
 
 import logging
 import math
@@ -43,10 +43,10 @@ class Service:
             self._fed_at = now
             self._tell("WATCHDOG=1")
 
-    def _tell(self, news: str) -> None:
+    def _tell(self, notice: str) -> None:
         if self._notify:
             with suppress(OSError):  # systemd is restarting itself, or gone
-                self._notify(news)
+                self._notify(notice)
 
 
 def _notifier() -> Callable[[str], object] | None:
@@ -55,7 +55,9 @@ def _notifier() -> Callable[[str], object] | None:
     try:
         from systemd.daemon import notify
     except ImportError:
-        log.warning("systemd waits to hear from this daemon: install python3-systemd, or the extra [systemd]")
+        log.warning(
+            "systemd waits for a notification: install python3-systemd, or the extra [systemd]"
+        )
         return None
     notifier: Callable[[str], object] = notify
     return notifier

@@ -15,8 +15,8 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from pidetect.mqtt.messages import Event, encode
-from pidetect.node.outbox_file import OutboxFile, is_damage, set_aside
-from pidetect.node.wall_clock import ClockState
+from pidetect.node.uplink.outbox_file import OutboxFile, is_damage, set_aside
+from pidetect.node.uplink.wall_clock import ClockState
 from pidetect.scene.observation import SceneEvent
 from pidetect.settings.places import state_file
 

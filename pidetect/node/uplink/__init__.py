@@ -1,0 +1,1 @@
+"""Everything that a camera publishes to the broker, and takes from it."""
