@@ -84,13 +84,12 @@ def all_runtime_dirs() -> list[Path]:
 
 
 def _own_runtime_dirs(name: str) -> list[Path]:
-    login = _from_environment("XDG_RUNTIME_DIR")
-    temporary = _from_environment("TMPDIR") or Path("/tmp")
-    folders = [
-        _from_environment("RUNTIME_DIRECTORY"),
-        login and login / name,
-        temporary / f"{name}-{os.getuid()}",
-    ]
+    xdg = _from_environment("XDG_RUNTIME_DIR")
+    # A login's folder is absent under cron and su, so its user's daemons may be in the temporary one too.
+    # A folder that someone chose keeps the daemons and commands that use it apart from all others.
+    is_private = xdg and xdg.parent != root() / "run/user" and os.access(xdg, os.W_OK)
+    temporary = (_from_environment("TMPDIR") or Path("/tmp")) / f"{name}-{os.getuid()}"
+    folders = [_from_environment("RUNTIME_DIRECTORY"), xdg and xdg / name, None if is_private else temporary]
     return [folder for folder in folders if folder]
 
 

@@ -4,6 +4,7 @@ import resource
 import stat
 import subprocess
 import sys
+import tempfile
 import tomllib
 from pathlib import Path
 
@@ -100,6 +101,33 @@ def test_set_keeps_comments_mode_owner_and_link(config, tmp_path):
     assert (after.st_uid, after.st_gid, stat.S_IMODE(after.st_mode)) == (before.st_uid, before.st_gid, 0o640)
     assert link.is_symlink()
     assert after.st_ino != before.st_ino
+
+
+@pytest.mark.skipif(os.getuid() != 0, reason="only root can act as another user")
+def test_set_by_a_member_of_the_group_leaves_the_owner():
+    member, group = 12345, 23456
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:  # unlike pytest's, /tmp lets every user in
+        config = Path(folder, "config.toml")
+        config.write_text(TEXT)
+        for path, mode in ((config.parent, 0o2775), (config, 0o660)):
+            os.chown(path, 0, group)
+            path.chmod(mode)
+        options = ("--config", config, "--set", f"state_dir={folder}")
+        pidetect("config", "set", *options, "detector.mode", "framediff")  # root loads what it imports
+        os.setegid(group)
+        os.seteuid(member)
+        try:
+            pidetect("config", "set", *options, "detector.mode", "pbas")
+        finally:
+            os.seteuid(0)
+            os.setegid(0)
+        assert config.read_text() == TEXT.replace("mog", "pbas")
+        assert (config.stat().st_uid, config.stat().st_gid, config.stat().st_mode & 0o777) == (
+            0,
+            group,
+            0o660,
+        )
+        assert list(config.parent.iterdir()) == [config]
 
 
 def test_set_takes_negative_numbers_joined_pairs_and_stdin(config):

@@ -84,6 +84,17 @@ def test_a_folder_that_another_user_made_in_tmp_is_not_trusted(machine, monkeypa
             serve()
 
 
+def test_a_login_finds_a_daemon_in_tmp_but_a_private_runtime_folder_does_not(machine, monkeypatch):
+    login = machine / f"run/user/{os.getuid()}"
+    login.mkdir(parents=True)
+    monkeypatch.delenv("XDG_RUNTIME_DIR")
+    with serve("name=cron"):
+        monkeypatch.setenv("XDG_RUNTIME_DIR", str(login))
+        assert found() == "cron"
+        monkeypatch.setenv("XDG_RUNTIME_DIR", str(machine / "login"))
+        assert LocalDaemons.find().daemons == []
+
+
 def test_options_pick_one_of_several_daemons(tmp_path):
     config = tmp_path / "b.toml"
     config.write_text('name = "b"')
@@ -106,7 +117,7 @@ def test_the_service_is_found_from_a_login_and_comes_first(machine, monkeypatch)
         assert found() == "service"
 
 
-def test_a_twin_keeps_its_own_socket_and_a_dead_ones_is_swept():
+def test_each_daemon_keeps_its_own_socket_and_a_stale_one_is_removed():
     with serve("name=a") as first:
         dead, dead_path = sockets.listen(None)
         dead.close()
@@ -116,7 +127,7 @@ def test_a_twin_keeps_its_own_socket_and_a_dead_ones_is_swept():
         assert list(dead_path.parent.iterdir()) == [first.path]
 
 
-def test_a_sight_draws_the_same_overlay_as_in_the_daemon():
+def test_an_annotated_frame_draws_the_same_overlay_as_in_the_daemon():
     overrides = ("camera.source=mock", "camera.width=160", "scene.zones.a=[[0,0],[1,0],[1,1]]")
     settings = Sources(overrides=overrides).load()
     pipeline = Pipeline(settings)
@@ -156,7 +167,7 @@ def test_recordings_are_limited_in_number():
 
 
 @pytest.mark.filterwarnings("error::pytest.PytestUnhandledThreadExceptionWarning")
-def test_garbage_and_silent_clients_are_shown_the_door():
+def test_garbage_and_silent_clients_are_disconnected():
     generator = random.Random(1)
     bodies = [generator.randbytes(size) for size in range(60)] + [b"\x91" * 250, b"\x92\xc0\xa2\xff\xfe"]
     garbage = [b"GET / HTTP/1.1\r\n\r\n", b"\xff" * 4, *(len(body).to_bytes(4) + body for body in bodies)]
