@@ -1,13 +1,14 @@
 """Every JSON message, with the limits that a reader holds it to. Unknown fields are ignored."""
 
 from functools import cache
+from hashlib import sha256
 from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
 
 from pidetect.errors import MessageError
-from pidetect.settings.scene import MAX_POLYGONS, Polygon
+from pidetect.settings.scene import MAX_POLYGONS, Coordinate, Line, Polygon, SceneSettings
 from pidetect.settings.section import Name
 
 if TYPE_CHECKING:
@@ -198,7 +199,17 @@ class Status(Struct, kw_only=True):
     height: Side | None = None
     zones: Annotated[dict[Name, Polygon], Meta(max_length=MAX_POLYGONS)] = field(default_factory=dict)
     ignore: Annotated[tuple[Polygon, ...], Meta(max_length=MAX_POLYGONS)] = ()
+    lines: Annotated[dict[Name, Line], Meta(max_length=MAX_POLYGONS)] = field(default_factory=dict)
+    zone_heights: Annotated[dict[Name, tuple[Coordinate, Coordinate]], Meta(max_length=MAX_POLYGONS)] = field(
+        default_factory=dict
+    )
+    scene_revision: Annotated[Label | None, Meta(description="Changes whenever [scene] does.")] = None
     remote: Annotated[tuple[Label, ...], Meta(max_length=16, description="What [remote] allows.")] = ()
+
+
+def scene_revision(scene: SceneSettings) -> str:
+    """The same for the same settings, in any run."""
+    return sha256(msgspec.json.encode(scene, order="deterministic")).hexdigest()[:16]
 
 
 TransactionId = Label | Count
@@ -213,6 +224,12 @@ class Request(Struct, kw_only=True, omit_defaults=True):
     settings: Annotated[
         dict[Label, Any], Meta(max_length=128, description='For `set`: {"detector.mode": "pbas"}.')
     ] = field(default_factory=dict)
+    if_revision: Annotated[Label | None, Meta(description="Refuse it unless `scene_revision` is this.")] = (
+        None
+    )
+    expires: Annotated[Time | None, Meta(description="Refuse it after this time on the camera's clock.")] = (
+        None
+    )
 
 
 class Response(Struct, kw_only=True, omit_defaults=True):
@@ -223,6 +240,8 @@ class Response(Struct, kw_only=True, omit_defaults=True):
     id: TransactionId | None
     ok: bool
     error: Text | None = None
+    code: Annotated[Label | None, Meta(description="For some refusals: conflict or expired.")] = None
+    scene_revision: Annotated[Label | None, Meta(description="For `set`: the one now in force.")] = None
     image: Annotated[bytes | None, Meta(description="For `snapshot`: a JPEG file, in base64.")] = None
 
 

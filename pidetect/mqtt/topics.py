@@ -20,6 +20,8 @@ class Topics:
         self.motion = f"{self.root}/motion"
         self.event = f"{self.root}/event"
         self.track = f"{self.root}/track"
+        self.image = f"{self.root}/image"
+        self.counts = f"{self.root}/counts"
         self.view = f"{self.root}/view"
         self.request = f"{self.root}/request"
         self.response = f"{self.root}/response"
