@@ -10,7 +10,6 @@ from pidetect.errors import PidetectError, SettingsError
 from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.config_file import ConfigFile
-from pidetect.settings.edit import with_value
 from pidetect.settings.keys import BadSettingError, find_key, keys_of, overlap
 from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
@@ -48,8 +47,8 @@ class ConfigEditor:
         with self._locked():
             old = new = self.read()
             for name, value in values.items():
-                new = with_value(
-                    new, _parts(name, old), None if value is None else checked(Settings, name, value)
+                new = new.with_value(
+                    _parts(name, old), None if value is None else checked(Settings, name, value)
                 )
             self._write(old, new, values)
         return self._reload(values)

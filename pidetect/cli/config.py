@@ -19,7 +19,7 @@ from pidetect.settings.keys import find_key, is_within
 from pidetect.settings.load import DEFAULT, Sources, unquoted
 from pidetect.settings.reference import example_config
 from pidetect.settings.schema import Settings
-from pidetect.settings.spelling import spelt, spelt_key
+from pidetect.settings.toml_text import toml_key, toml_value
 
 ORIGIN_COLUMN = 48
 FROM_STDIN = "-"
@@ -55,7 +55,7 @@ def get(sources: Sources, key: str) -> None:
     if found[0].name != key:
         _print_settings(found)
     elif (value := found[0].value) is not None:
-        click.echo(printable(value) if isinstance(value, str) else spelt(value))
+        click.echo(printable(value) if isinstance(value, str) else toml_value(value))
 
 
 # A negative number is a value, not an option.
@@ -146,8 +146,8 @@ def _print_settings(settings: list[Described]) -> None:
     for each in settings:
         if section != (section := each.parts[:-1][:1]):
             click.echo()
-        key = spelt_key(*each.parts)
-        line = f"# {key} is unset" if each.value is None else f"{key} = {spelt(each.value)}"
+        key = toml_key(*each.parts)
+        line = f"# {key} is unset" if each.value is None else f"{key} = {toml_value(each.value)}"
         if each.value is not None:
             line = f"{line:{ORIGIN_COLUMN}} # {each.origin}"
         click.secho(line, bold=each.origin != DEFAULT or None, dim=each.value is None or None)

@@ -3,15 +3,19 @@
 import re
 import tomllib
 import unicodedata
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from pidetect.errors import SettingsError
 from pidetect.settings.keys import overlap
+from pidetect.settings.toml_text import with_value
 
 MAX_BYTES = 1 << 20
+"""Several times a file with the most zones and ignored areas that are allowed."""
 MAX_KEY_PARTS = 64
+"""In a dotted key. The deepest setting has three."""
 
 _PART = r"""(?:[\w-]+|"[^"]*"|'[^']*')"""
 _HEADER_OR_KEY = re.compile(rf"\s*(?P<header>\[+\s*)?(?P<key>{_PART}(?:\s*\.\s*{_PART})*)\s*(?(header)\]|=)")
@@ -61,6 +65,11 @@ class ConfigFile:
             return parse_toml(self.text)
         except ValueError as error:
             raise SettingsError(self._syntax_problem(str(error))) from None
+
+    def with_value(self, parts: Sequence[str], value: object) -> "ConfigFile":
+        """With one key set, or removed if the value is `None`."""
+        self.tables()  # for its clear message, if the text is not TOML
+        return ConfigFile(self.path, with_value(self.text, parts, value))
 
     def place_of(self, key: str) -> str:
         """The path, and the line that sets the key or, failing that, the nearest table around it."""

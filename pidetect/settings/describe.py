@@ -31,7 +31,7 @@ def describe(settings: Settings, changes: list[Change]) -> Iterator[Described]:
                 yield Described((*parts, entry), item, origin_of(f"{key.name}.{entry}", changes))
         else:
             value = implied.get(key.name) if value is None else value
-            yield Described(parts, key.fit_to_show(value), origin_of(key.name, changes))
+            yield Described(parts, key.redacted(value), origin_of(key.name, changes))
 
 
 def _implied(settings: Settings) -> dict[str, object]:

@@ -11,9 +11,14 @@ from msgspec import inspect, structs
 from pidetect.errors import SettingsError
 from pidetect.settings.secrets import HIDDEN, hide_in_url
 from pidetect.settings.section import Section
-from pidetect.settings.spelling import spelt
+from pidetect.settings.toml_text import toml_value
 
-LONGEST_QUOTE = 60
+MAX_QUOTED_LENGTH = 60
+"""Characters of a wrong value that a message repeats."""
+SIMILAR = 0.85
+"""difflib's ratio above which a key of another section is suggested: about one wrong letter in seven."""
+SIMILAR_IN_SECTION = 0.65
+"""The same within the section that was typed. It just admits `user` for `username`."""
 
 
 class BadSettingError(SettingsError):
@@ -58,7 +63,7 @@ class Key:
             value = getattr(value, part)
         return value
 
-    def fit_to_show(self, value: object) -> object:
+    def redacted(self, value: object) -> object:
         """The value with any secret hidden."""
         if self.is_secret and value is not None:
             return HIDDEN
@@ -119,29 +124,37 @@ def find_key(section: type[Section], name: str) -> tuple[Key, str | None]:
     raise BadSettingError(name, f"{quoted(name)} is not a setting; {_hint(name, list(keys))}")
 
 
-def _hint(name: str, names: list[str]) -> str:
-    import difflib
+def _hint(name: str, known: list[str]) -> str:
+    """Names a key only if it is a likely slip. Otherwise it says what there is to choose from."""
+    from difflib import SequenceMatcher, get_close_matches
 
-    if inside := [known for known in names if known.startswith(f"{name}.")]:
+    if inside := [each for each in known if each.startswith(f"{name}.")]:
         return f"it is a section, with keys such as {inside[0]}"
-    typed = name[:LONGEST_QUOTE].lower()
-
-    def likeness(known: str) -> float:
-        # A key under the wrong heading is as common as a misspelt one, so its last part counts by itself too.
-        whole = difflib.SequenceMatcher(None, typed, known).ratio()
-        last = difflib.SequenceMatcher(None, typed.rpartition(".")[2], known.rpartition(".")[2]).ratio()
-        return whole + last
-
-    return f"the nearest is {max(names, key=likeness)}"
+    typed = name[:MAX_QUOTED_LENGTH].lower()
+    typed_section, _, typed_key = typed.rpartition(".")
+    sections: dict[str, list[str]] = {}
+    for section, _, key in (each.rpartition(".") for each in known):
+        sections.setdefault(section, []).append(key)
+    meant = next(iter(get_close_matches(typed_section, sections, 1, SIMILAR_IN_SECTION)), None)
+    slips = [
+        f"{section}.{key}".removeprefix(".")
+        for section, keys in sections.items()
+        for key in get_close_matches(typed_key, keys, 1, SIMILAR_IN_SECTION if section == meant else SIMILAR)
+    ]
+    if slips:
+        return f"the nearest is {max(slips, key=lambda each: SequenceMatcher(None, typed, each).ratio())}"
+    if meant:
+        return f"[{meant}] has {', '.join(sections[meant])}"
+    return f"at the top level there are {', '.join(dict.fromkeys(each.partition('.')[0] for each in known))}"
 
 
 def quoted(value: object) -> str:
     """A user's value for a message: short, on one line, and harmless to a terminal."""
     try:
-        text = hide_in_url("null" if value is None else spelt(value))
+        text = hide_in_url("null" if value is None else toml_value(value))
     except (ValueError, RecursionError):
         return "a value too large to show"
-    return text if len(text) <= LONGEST_QUOTE else f"{text[:LONGEST_QUOTE]}..."
+    return text if len(text) <= MAX_QUOTED_LENGTH else f"{text[:MAX_QUOTED_LENGTH]}..."
 
 
 def allowed_by(kind: inspect.Type) -> str:

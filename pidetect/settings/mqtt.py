@@ -5,12 +5,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from pidetect.settings.section import BREAKS_A_TOPIC, Secret, Section
+from pidetect.settings.section import NOT_IN_MQTT_TEXT, NOT_IN_TOPIC_LEVEL, Secret, Section
 
 PLAIN_PORT = 1883
 TLS_PORT = 8883
 
-_LEVEL = f"[^{BREAKS_A_TOPIC}]+"
+_LEVEL = f"[^{NOT_IN_TOPIC_LEVEL}]+"
 
 Prefix = Annotated[
     str,
@@ -18,7 +18,16 @@ Prefix = Annotated[
         # Topics that start with `$` are the broker's own.
         pattern=rf"^(?![ $]){_LEVEL}(/{_LEVEL})*(?<! )$(?!\n)",
         max_length=128,
-        extra={"allowed": "names joined by /, without + or #, and not starting with $"},
+        extra={"allowed": "printable names joined by /, without + or #, and not starting with $"},
+    ),
+]
+
+Username = Annotated[
+    str,
+    Meta(
+        pattern=rf"^[^{NOT_IN_MQTT_TEXT}]+$(?!\n)",
+        max_length=256,
+        extra={"allowed": "text of 1 to 256 printable characters"},
     ),
 ]
 
@@ -36,9 +45,7 @@ class MqttSettings(Section):
     prefix: Annotated[
         Prefix, Meta(description="What every topic starts with, such as pidetect or farm/barn.")
     ] = "pidetect"
-    username: (
-        Annotated[str, Meta(min_length=1, max_length=256, description="The name to log in with.")] | None
-    ) = None
+    username: Annotated[Username, Meta(description="The name to log in with.")] | None = None
     password: (
         Annotated[Secret, Meta(max_length=4096, description="The password. Prefer password_file.")] | None
     ) = None
@@ -97,10 +104,14 @@ class PublishSettings(Section):
     home_assistant: Annotated[
         bool, Meta(description="Appear in Home Assistant, through its MQTT discovery.")
     ] = False
+    photos: Annotated[
+        bool, Meta(description="Send a picture of each visit at its clearest, with ignored areas black.")
+    ] = False
 
     def __post_init__(self) -> None:
-        if self.descriptors and not self.foreground:
-            raise ValueError("descriptors would show objects' shapes, which foreground = false keeps private")
+        for key in ("descriptors", "photos"):
+            if getattr(self, key) and not self.foreground:
+                raise ValueError(f"{key} would show objects' shapes, which foreground = false keeps private")
 
 
 class RemoteSettings(Section):

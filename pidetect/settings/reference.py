@@ -3,12 +3,13 @@
 import inspect
 import textwrap
 from collections.abc import Iterator
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
 from pidetect.settings.keys import Key, keys_of
 from pidetect.settings.schema import Settings
-from pidetect.settings.spelling import spelt
+from pidetect.settings.toml_text import toml_value
 
 COMMENT_WIDTH = 100
 
@@ -73,14 +74,14 @@ def _tables() -> Iterator[_Table]:
     for key in keys_of(Settings).values():
         keys_by_table.setdefault(key.name.rpartition(".")[0], []).append(key)
     for name, keys in keys_by_table.items():
-        section = getattr(Settings(), name) if name else Settings()
+        section = attrgetter(name)(Settings()) if name else Settings()
         yield _Table(name, " ".join((inspect.getdoc(section) or "").split()), keys)
 
 
 def _default(key: Key) -> str | None:
     """As TOML, unless it is unset or depends on the machine."""
     value = key.value_in(Settings())
-    return None if value is None or "default" in key.extra else spelt(value)
+    return None if value is None or "default" in key.extra else toml_value(value)
 
 
 def _comment(text: str) -> list[str]:

@@ -6,16 +6,19 @@ from msgspec import Meta, Struct, field
 
 MAX_NAME_LENGTH = 64
 
-# MQTT's separator and wildcards, then the control codes and non-characters for which brokers hang up.
-BREAKS_A_TOPIC = r"/+#\u0000-\u001f\u007f-\u009f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff"
+# Literal characters, because Python and JSON Schema share no escape for them.
+_ENDS_OF_PLANES = "".join(chr(plane << 16 | end) for plane in range(1, 17) for end in (0xFFFE, 0xFFFF))
+NOT_IN_MQTT_TEXT = rf"\u0000-\u001f\u007f-\u009f\ud800-\udfff\ufdd0-\ufdef\ufffe\uffff{_ENDS_OF_PLANES}"
+"""Control codes, surrogates and non-characters, for which a broker may disconnect (MQTT 3.1.1, 1.5.3)."""
+NOT_IN_TOPIC_LEVEL = f"/+#{NOT_IN_MQTT_TEXT}"
 
 Name = Annotated[
     str,
     Meta(
         # `$` alone would let a final line break through.
-        pattern=rf"^(?! )[^{BREAKS_A_TOPIC}]+(?<! )$(?!\n)",
+        pattern=rf"^(?! )[^{NOT_IN_TOPIC_LEVEL}]+(?<! )$(?!\n)",
         max_length=MAX_NAME_LENGTH,
-        extra={"allowed": f"a name of 1 to {MAX_NAME_LENGTH} characters, without /, + or #"},
+        extra={"allowed": f"a name of 1 to {MAX_NAME_LENGTH} printable characters, without /, + or #"},
     ),
 ]
 """One level of an MQTT topic. `extra["allowed"]` puts a pattern into words, for errors and the reference."""

@@ -25,9 +25,10 @@ from pidetect.settings.section import Name, Section
 
 AnySection = TypeVar("AnySection", bound=Section)
 
-_TRUTHS = {"true": True, "yes": True, "on": True, "1": True}
-_TRUTHS |= {"false": False, "no": False, "off": False, "0": False}
+_BOOLEANS = {"true": True, "yes": True, "on": True, "1": True}
+_BOOLEANS |= {"false": False, "no": False, "off": False, "0": False}
 MAX_NESTING = 8
+"""Levels of tables that are looked into. The deepest setting is at the third."""
 
 
 def changed(settings: AnySection, changes: Mapping[str, object]) -> AnySection:
@@ -60,9 +61,11 @@ def checked(section: type[Section], name: str, value: object) -> object:
 def flattened(
     section: type[Section], tables: Mapping[str, object], prefix: str = ""
 ) -> Iterator[tuple[str, object]]:
-    """Nested tables as dotted keys and their values."""
+    """Nested tables or sections as dotted keys and their values."""
     for part, value in tables.items():
         name = f"{prefix}{part}"
+        if isinstance(value, Section):
+            value = structs.asdict(value)
         if not isinstance(value, Mapping) or name in keys_of(section) or name.count(".") >= MAX_NESTING:
             yield name, value
         elif value or any(is_within(known, name) for known in keys_of(section)):
@@ -72,7 +75,7 @@ def flattened(
 
 
 def _checked(key: Key, value: object) -> Any:
-    value = _as_meant(key.kind, value)
+    value = _coerced(key.kind, value)
     if key.is_table and isinstance(value, Mapping):
         table: dict[str, object] = {}
         for entry, item in value.items():
@@ -91,7 +94,7 @@ def _with_entry(key: Key, table: Mapping[str, object], entry: str, value: object
     except (msgspec.ValidationError, UnicodeError):
         allowed = allowed_by(key.kind.key_type)
         raise BadSettingError(name, f"{quoted(entry)} in {key.name} must be {allowed}") from None
-    value = _as_meant(key.kind.value_type, value)
+    value = _coerced(key.kind.value_type, value)
     try:
         converted = msgspec.convert({entry: value}, key.annotation)
     except msgspec.ValidationError:
@@ -120,26 +123,26 @@ def _path(_: type, value: object) -> Path:
         raise ValueError from None
 
 
-def _as_meant(kind: inspect.Type, value: object) -> object:
+def _coerced(kind: inspect.Type, value: object) -> object:
     """Forgives what has only one meaning: a choice's letter case, and a number, switch or list as text."""
     match kind, value:
         case inspect.Metadata(type=inner), _:
-            return _as_meant(inner, value)
+            return _coerced(inner, value)
         case inspect.LiteralType(values=choices), str():
             return {str(choice).lower(): choice for choice in choices}.get(value.strip().lower(), value)
         case inspect.BoolType(), str() | 0 | 1:
-            return _TRUTHS.get(str(value).strip().lower(), value)
+            return _BOOLEANS.get(str(value).strip().lower(), value)
         case inspect.IntType() | inspect.FloatType(), Real() if not isinstance(value, int):  # NumPy's too
             return int(float(value)) if float(value).is_integer() else float(value)
         case inspect.CollectionType(item_type=item), list() | tuple():
-            return [_as_meant(item, each) for each in value]
+            return [_coerced(item, each) for each in value]
         case inspect.CollectionType(item_type=item), str() if is_text(item) and not re.search("[\"']", value):
             return [
                 word.strip() for word in value.removeprefix("[").removesuffix("]").split(",") if word.strip()
             ]
         case inspect.IntType() | inspect.FloatType() | inspect.CollectionType() | inspect.DictType(), str():
             parsed = parse_value(value)
-            return value if isinstance(parsed, str) else _as_meant(kind, parsed)
+            return value if isinstance(parsed, str) else _coerced(kind, parsed)
     return value
 
 

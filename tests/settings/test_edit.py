@@ -6,12 +6,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pidetect.settings.config_file import ConfigFile
-from pidetect.settings.edit import with_value
 from pidetect.settings.keys import keys_of
 from pidetect.settings.load import Sources
 from pidetect.settings.reference import GENERATED, example_config
 from pidetect.settings.schema import Settings
-from pidetect.settings.spelling import spelt
+from pidetect.settings.toml_text import toml_value
 from pidetect.settings.validate import changed
 
 ROOT = Path(__file__).parents[2]
@@ -39,6 +38,7 @@ CHANGES = [
     (["scene", "zones", "b c"], None),
     (["scene", "zones"], {"v1.2": TRIANGLE}),
     (["scene", "zones"], {}),
+    (["camera", "fps"], None),
 ]
 
 
@@ -50,32 +50,34 @@ def settings_in(file):
     return Sources().without_remote_changes(file)
 
 
-@settings(max_examples=60)
+@settings(max_examples=100)
 @given(st.sampled_from(STYLES), st.lists(st.sampled_from(CHANGES), min_size=1, max_size=4))
 def test_an_edit_changes_just_its_key_in_any_style_of_file(text, changes):
     file = as_file(text)
     for parts, value in changes:
-        expected = changed(settings_in(file), {".".join(parts): value})
-        file = with_value(file, parts, value)
+        name = ".".join(parts)
+        default = keys_of(Settings)[name].value_in(Settings()) if name in keys_of(Settings) else None
+        expected = changed(settings_in(file), {name: default if value is None else value})
+        file = file.with_value(parts, value)
         assert settings_in(file) == expected
     assert file.text.count("#") == text.count("#")
     assert file.text.count("\r\n") == (file.text.count("\n") if "\r" in text else 0)
 
 
-def test_a_new_key_goes_under_its_own_example():
-    lines = with_value(as_file(example_config()), ["coordinator", "port"], 81).text.splitlines()
-    assert lines[lines.index("port = 81") - 1] == "# port = 8080"
+def test_a_new_key_leaves_the_next_tables_comment_with_its_table():
+    file = as_file("[camera]\nloop = true # again\n\n# the broker\n[mqtt]\n")
+    assert file.with_value(["camera", "fps"], 5).text == file.text.replace("again\n", "again\nfps = 5\n")
 
 
 def test_a_changed_value_keeps_its_line():
     file = as_file("[camera]\n  fps   =  3   # slow\nloop = true\n")
-    assert with_value(file, ["camera", "fps"], 5).text == file.text.replace("3", "5")
+    assert file.with_value(["camera", "fps"], 5).text == file.text.replace("3", "5")
 
 
 @given(st.text() | st.floats(allow_nan=False, allow_infinity=False) | st.lists(st.booleans()))
-def test_spelt_values_read_back(value):
-    assert spelt(value).isprintable()
-    assert tomllib.loads(f"value = {spelt(value)}")["value"] == value
+def test_written_values_read_back(value):
+    assert toml_value(value).isprintable()
+    assert tomllib.loads(f"value = {toml_value(value)}")["value"] == value
 
 
 @pytest.mark.parametrize("name", GENERATED)

@@ -1,3 +1,4 @@
+import unicodedata
 from functools import reduce
 
 import numpy as np
@@ -11,6 +12,7 @@ from pidetect.settings.keys import keys_of
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
 from pidetect.settings.secrets import hide_in_url
+from pidetect.settings.section import Section
 from pidetect.settings.validate import changed
 
 TRIANGLE = ((0, 0), (1, 0), (1, 1))
@@ -64,6 +66,11 @@ def test_values_as_people_type_them(key, typed, meant):
         ("detecter.mode=pbas", ["nearest is detector.mode"]),
         ("fps=5", ["nearest is camera.fps"]),
         ("detector.fps=5", ["nearest is camera.fps"]),
+        ("mqtt.user=me", ["nearest is mqtt.username"]),
+        ("Clips.Enable=1", ["nearest is clips.enabled"]),
+        ("clips.format=mp4", ["[clips] has enabled, "]),
+        ("mqtt.broker=hub", ["[mqtt] has host, port"]),
+        ("log_level=debug", ["top level", "name, state_dir, camera"]),
         ("camera=pi", ["section", "camera.source"]),
         ("detector.mode=best", ["detector.mode", "auto", "lfbbm+", "pbas", '"best"']),
         ("camera.fps=0", ["camera.fps", "from 0.5 to 1000"]),
@@ -89,6 +96,33 @@ def test_names_that_would_break_a_topic_are_refused(name):
     with pytest.raises(SettingsError, match="name must be") as caught:
         changed(Settings(), {"name": name})
     assert str(caught.value).isprintable()
+
+
+def test_every_character_that_mqtt_forbids_is_refused_wherever_it_could_reach_the_broker():
+    def is_forbidden(code):
+        is_non_character = code & 0xFFFE == 0xFFFE or 0xFDD0 <= code <= 0xFDEF
+        return is_non_character or unicodedata.category(chr(code)) == "Cc" or code in (0xD800, 0xDFFF)
+
+    for name in (f"a{chr(code)}b" for code in filter(is_forbidden, range(0x110000))):
+        for key in ("name", "mqtt.prefix", "mqtt.username"):
+            with pytest.raises(SettingsError, match="printable"):
+                changed(Settings(), {key: name})
+        with pytest.raises(SettingsError, match="printable"):
+            changed(Settings(), {f"scene.zones.{name}": TRIANGLE})
+    assert changed(Settings(), {"name": "\U0001f989\U0001fffd"}).name == "\U0001f989\U0001fffd"
+
+
+def test_a_section_within_a_section():
+    class Inner(Section):
+        count: int = 1
+
+    class Outer(Section):
+        inner: Inner = Inner()
+
+    for changes in ({"inner.count": "3"}, {"inner": {"count": np.int64(3)}}, {"inner": Inner(count=3)}):
+        assert changed(Outer(), changes) == Outer(inner=Inner(count=3))
+    with pytest.raises(SettingsError, match=r"inner\.count must be a whole number"):
+        changed(Outer(), {"inner": Inner(count="many")})
 
 
 def test_rules_across_keys_see_only_the_outcome():

@@ -58,11 +58,7 @@ def _exposed_secrets(context: CheckContext) -> Iterator[Finding]:
     holders = [settings.mqtt.password_file, settings.mqtt.key_file]
     for key in keys_of(Settings).values():
         value = key.value_in(settings)
-        if (
-            isinstance(value, str)
-            and key.fit_to_show(value) != value
-            and key.name not in context.sources.pinned
-        ):
+        if isinstance(value, str) and key.redacted(value) != value and key.name not in context.sources.pinned:
             holders.append(context.sources.path)
     for path in {holder.absolute() for holder in holders if holder}:
         if _allows(path, os.R_OK, user=None):
