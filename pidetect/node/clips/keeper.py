@@ -12,6 +12,7 @@ from queue import Empty, Queue
 from pidetect.errors import PidetectError
 from pidetect.frame import Frame
 from pidetect.node.clips.folder import ClipFolder
+from pidetect.node.privacy import blacked_out
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
@@ -47,7 +48,7 @@ class ClipKeeper:
         if frame.clock < self._last_clock:  # another source, with a clock of its own
             self._forget()
         self._last_clock = frame.clock
-        self._lead_in.append(frame.copy())
+        self._lead_in.append(blacked_out(frame, self._settings.scene.ignore))
         frame_bytes = sum(plane.nbytes for plane in frame.planes)
         while len(self._lead_in) > 1 and (
             frame.clock - self._lead_in[0].clock > clips.before_seconds
