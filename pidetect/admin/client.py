@@ -181,7 +181,7 @@ def as_seen_by(daemon: DaemonClient | None, sources: Sources) -> Sources:
         sources,
         overrides=pinned + sources.overrides,
         instance=daemon.info.instance,
-        state_dir=daemon.state_dir,
+        state_dir=Path(os.fsdecode(daemon.info.default_state_dir)),
     )
 
 

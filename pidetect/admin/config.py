@@ -7,7 +7,6 @@ from contextlib import contextmanager, suppress
 
 from pidetect.admin.client import DaemonClient, LocalDaemons, as_seen_by
 from pidetect.errors import PidetectError, SettingsError
-from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.config_file import ConfigFile
 from pidetect.settings.keys import BadSettingError, find_key, keys_of, overlap
@@ -87,10 +86,12 @@ class ConfigEditor:
                 f"{self.path} cannot be written, and is unchanged: {error.strerror}"
             ) from None
         for view in self._views:
-            before = after = view.without_remote_changes(new)
+            before = view.without_remote_changes(new)
             with suppress(SettingsError):
                 before = view.without_remote_changes(old)
-            remote_changes.yield_to_file(before, after, keys)
+            view.remote_changes(before).discard(keys)
+            if os.path.isdir(before.state_dir):  # noqa: PTH112 - it never raises
+                view.record_run(before)  # for the daemon to find its state under a new name or state_dir
 
     def _reload(self, keys: Collection[str]) -> list[str]:
         outcomes = [_reloaded(daemon, keys) for daemon in self._daemons]

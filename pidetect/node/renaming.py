@@ -1,20 +1,14 @@
-"""Lets a renamed camera keep its unsent events, its pause and its remote changes.
-
-All three are stored by name, since cameras that one user starts by hand share a state folder.
-"""
+"""Takes a camera's unsent events, pause and remote changes along to its new name or state folder."""
 
 import logging
 import os
-from contextlib import closing
-from hashlib import sha256
-from pathlib import Path
-
-from msgspec.structs import replace
+from contextlib import closing, suppress
 
 from pidetect.node.pause import pause_marker
 from pidetect.node.uplink.outbox import Outbox, outbox_path
 from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
+from pidetect.settings.last_run import LastRun, Location
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
 
@@ -22,38 +16,39 @@ log = logging.getLogger(__name__)
 
 
 def follow_renaming(sources: Sources, settings: Settings) -> bool:
-    """True if the camera had another name before. What cannot be moved now is moved at a later start."""
-    if "name" in sources.pinned:  # not a renaming, but one of several cameras that share a config file
-        return False
-    record = _name_record(sources, settings)
+    """What cannot be moved now stays in force where it is, and is moved at a later start."""
+    here = Location.of(settings)
+    record = sources.last_run_file(settings)
+    last_run = record.read()
+    old = last_run.location.applied_to(settings)
+    has_moved = not last_run.location.is_same_as(here)
+    files = [(path(old), path(settings)) for path in (pause_marker, remote_changes.path_for) if has_moved]
     try:
-        former = os.fsdecode(record.read_bytes()) if record.exists() else None
-        if former == settings.name or (former and not _move_state(replace(settings, name=former), settings)):
-            return False
-        record.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(record, os.fsencode(settings.name))
-    except OSError:  # the outbox reports a state folder that cannot be written
+        for source, target in files:
+            if os.path.exists(source):  # noqa: PTH110 - Path.exists raises for a folder that we may not enter
+                target.parent.mkdir(parents=True, exist_ok=True)
+                write_atomically(target, source.read_bytes())
+    except OSError as error:
+        log.warning("The state stays in %s, as it cannot be moved: %s", old.state_dir, error.strerror)
         return False
-    if former:
-        log.info("This camera was called %s: `pidetect forget` clears that name from the broker", former)
-    return bool(former)
+    earlier = [each for each in (*last_run.outboxes_left, last_run.location) if not each.is_same_as(here)]
+    left = tuple(each for each in earlier if not move_outbox(each.applied_to(settings), settings))
+    record.write(LastRun(here, last_run.had_remote_ignore, left))
+    sources.record_run(settings)
+    if last_run.location not in left:  # or a daemon may still be running there
+        for source, _ in files:
+            with suppress(OSError):
+                source.unlink()
+    if old.name != settings.name:
+        log.info("This camera was called %s: `pidetect forget` clears that name from the broker", old.name)
+    return has_moved
 
 
-def _name_record(sources: Sources, settings: Settings) -> Path:
-    """Holds the name that this config file gave last time."""
-    config = sha256(os.fsencode(sources.path.absolute())).hexdigest()[:16]
-    return settings.state_dir / f"last-name-{config}"
-
-
-def _move_state(old: Settings, new: Settings) -> bool:
-    if outbox_path(old.state_dir, old.name).exists():
-        with closing(_outbox(old)) as former, closing(_outbox(new)) as present:
-            if not present.take_over(former):
-                return False
-    for path_of in (pause_marker, remote_changes.path_for):
-        if path_of(old).exists():
-            path_of(old).replace(path_of(new))
-    return True
+def move_outbox(old: Settings, new: Settings) -> bool:
+    if not outbox_path(old.state_dir, old.name).exists():
+        return True
+    with closing(_outbox(old)) as former, closing(_outbox(new)) as present:
+        return present.take_over(former)
 
 
 def _outbox(camera: Settings) -> Outbox:

@@ -12,13 +12,16 @@ NEW_FILE_MODE = 0o660
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Keeps the file's owner, group and mode, and a symbolic link to it."""
+    """Keeps the file's owner, group and mode, and a symbolic link to it.
+
+    Whoever may write to the folder but not to the file becomes its owner.
+    """
     path = path.resolve()
     with _temporary_name(path) as draft, _temporary_name(path) as original:
         with open(draft, "xb", opener=lambda name, flags: os.open(name, flags, NEW_FILE_MODE)) as file:
             has_its_owner = _copy_permissions(path, file.fileno())
             _write(file, data)
-        if has_its_owner:
+        if has_its_owner or not os.access(path, os.W_OK, effective_ids=True):
             _rename(draft, path)
             return
         # Only root may give a file away. So the draft stands in while the original is rewritten.

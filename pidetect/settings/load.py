@@ -1,16 +1,21 @@
 """Lays the settings' sources over one another: defaults, the file, remote changes, then `--set`."""
 
 import logging
+import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec import structs
+
 from pidetect.errors import SettingsError
-from pidetect.settings import places, remote_changes
+from pidetect.settings import places
 from pidetect.settings.config_file import ConfigFile
 from pidetect.settings.keys import BadSettingError, find_key, is_within, keys_of, overlap, quoted
+from pidetect.settings.last_run import LastRunFile
+from pidetect.settings.remote_changes import IGNORE, WHOLE_PICTURE, RemoteChanges, is_changeable, path_for
 from pidetect.settings.schema import Settings, default_name
 from pidetect.settings.validate import changed, changed_in_turn, flattened, parse_value
 
@@ -43,6 +48,10 @@ class Sources:
         return self.config or places.service_config(self.instance)
 
     @property
+    def default_state_dir(self) -> Path:
+        return self.state_dir or places.default_state_dir(self.instance)
+
+    @property
     def overridden(self) -> dict[str, object]:
         """The keys and values of `--set`, not yet checked."""
         return {change.key: change.value for change in map(_override, self.overrides)}
@@ -68,13 +77,11 @@ class Sources:
         """The settings if the config file were this one, and the changes that made them, in order."""
         below, above = self._own_changes(file)
         settings = self._apply(file, below + above)
-        remote = [Change(*change, REMOTE) for change in remote_changes.read(settings).items()]
-        if remote:
-            try:
-                return self._apply(file, below + remote + above), below + remote + above
-            except SettingsError as error:
-                log.warning("Ignoring the remote changes, which no longer fit: %s", error)
-        return settings, below + above
+        usable, problem = self.remote_changes(settings).usable(settings, self.pinned)
+        if problem:
+            log.warning("%s", problem)
+        remote = [Change(*change, REMOTE) for change in usable.items()]
+        return changed(settings, usable), below + remote + above
 
     def without_remote_changes(self, file: ConfigFile) -> Settings:
         below, above = self._own_changes(file)
@@ -85,15 +92,40 @@ class Sources:
         pairs = list(flattened(Settings, changes))
         for name, _ in pairs:
             find_key(Settings, name)
-            if not remote_changes.is_changeable(name):
+            if not is_changeable(name):
                 raise SettingsError(f"{name} cannot be changed remotely")
         wanted = changed_in_turn(settings, pairs)
-        news = differences(settings, wanted)
-        for name in news:
+        different = differences(settings, wanted)
+        for name in different:
             if any(is_within(name, key) for key in self.pinned):
                 raise SettingsError(f"{name} is fixed by --set on the daemon's command line")
-        remote_changes.add(settings, news)
+        stored = self.remote_changes(settings)
+        if isinstance(stored.read().get(IGNORE), str) and wanted.scene.ignore != WHOLE_PICTURE:
+            different[IGNORE] = wanted.scene.ignore  # the file was damaged after it was loaded
+        stored.add(different)
+        self.record_run(settings)
         return wanted
+
+    def remote_changes(self, settings: Settings) -> RemoteChanges:
+        path = path_for(self.locate(settings, path_for))
+        return RemoteChanges(path, must_exist=self.last_run_file(settings).read().had_remote_ignore)
+
+    def remote_problem(self, settings: Settings) -> str | None:
+        """Why stored remote changes do not all apply, and the remedy."""
+        return self.remote_changes(settings).usable(settings, self.pinned)[1]
+
+    def locate(self, settings: Settings, state_file: Callable[[Settings], Path]) -> Settings:
+        """The settings with the last run's name and state folder, while this file has yet to leave them."""
+        before = self.last_run_file(settings).read().location.applied_to(settings)
+        return before if os.path.exists(state_file(before)) else settings  # noqa: PTH110 - it never raises
+
+    def last_run_file(self, settings: Settings) -> LastRunFile:
+        return LastRunFile(settings, self.path, self.default_state_dir, self.pinned)
+
+    def record_run(self, settings: Settings) -> None:
+        """Notes where the state is, unless that is known, and whether it holds ignored areas."""
+        file, has_ignore = self.last_run_file(settings), IGNORE in self.remote_changes(settings).read()
+        file.write(structs.replace(file.read(), had_remote_ignore=has_ignore))
 
     def _own_changes(self, file: ConfigFile) -> tuple[list[Change], list[Change]]:
         """The file's, and the command line's."""
@@ -101,8 +133,7 @@ class Sources:
         return in_file, [_override(text) for text in self.overrides]
 
     def _apply(self, file: ConfigFile, changes: list[Change]) -> Settings:
-        state_dir = self.state_dir or places.default_state_dir(self.instance)
-        defaults = Settings(name=default_name(self.instance), state_dir=state_dir)
+        defaults = Settings(name=default_name(self.instance), state_dir=self.default_state_dir)
         try:
             return changed_in_turn(defaults, [(key, value) for key, value, _ in changes])
         except BadSettingError as error:

@@ -112,7 +112,7 @@ def test_set_by_a_member_of_the_group_leaves_the_owner():
         for path, mode in ((config.parent, 0o2775), (config, 0o660)):
             os.chown(path, 0, group)
             path.chmod(mode)
-        options = ("--config", config, "--set", f"state_dir={folder}")
+        options = ("--config", config, "--set", f"state_dir={folder}/state")
         pidetect("config", "set", *options, "detector.mode", "framediff")  # root loads what it imports
         os.setegid(group)
         os.seteuid(member)

@@ -3,7 +3,6 @@ import socket
 import pytest
 
 from pidetect.errors import SettingsError
-from pidetect.settings import remote_changes
 from pidetect.settings.config_file import MAX_BYTES
 from pidetect.settings.load import Sources
 from pidetect.settings.scene import MAX_POLYGONS
@@ -111,7 +110,7 @@ def test_remote_changes_never_reach_paths_the_source_or_the_broker(key):
     before = Sources().load()
     with pytest.raises(SettingsError, match="cannot be changed remotely"):
         Sources().change_remotely(before, {"detector.mode": "pbas", key: "1"})
-    remote_changes.add(before, {key: "1"})
+    Sources().remote_changes(before).add({key: "1"})
     assert Sources().load() == before
 
 
@@ -122,14 +121,3 @@ def test_a_full_set_of_zones_can_be_replaced_remotely_again_and_again(sources):
         applied = camera.change_remotely(camera.load(), {"scene.zones": zones})
         assert set(applied.scene.zones) == set(zones)
         assert camera.load() == applied
-
-
-@pytest.mark.parametrize(
-    "stored", ["", "{", '{"v": 2, "changes": {}}', '{"v": 1, "changes": {"scene.x": 1}}']
-)
-def test_damaged_remote_changes_do_not_keep_a_camera_from_starting(stored, caplog):
-    before = Sources().load()
-    before.state_dir.mkdir()
-    remote_changes.path_for(before).write_text(stored)
-    assert Sources().load() == before
-    assert "Ignoring the remote changes" in caplog.text

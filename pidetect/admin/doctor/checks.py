@@ -64,7 +64,10 @@ def _with_daemon(context: CheckContext, daemon: DaemonClient, asked: Sources) ->
     return replace(context, daemon=daemon, status=status, pending=pending, unlike_daemon=unlike)
 
 
-def check_reloaded(context: CheckContext) -> Iterator[Finding]:
+def check_config(context: CheckContext) -> Iterator[Finding]:
+    problem = context.sources.remote_problem(context.settings)
+    if problem and not (context.status and problem in context.status.problems):
+        yield failure(problem)
     if context.daemon and context.pending:
         keys = ", ".join(context.pending)
         yield warning(f"the daemon still has its old {keys}: {context.daemon.how_to_reload}")
@@ -113,7 +116,7 @@ def check_camera(context: CheckContext) -> Iterator[Finding]:
 Checks = dict[str, Callable[[CheckContext], Iterator[Finding]]]
 COORDINATOR_CHECKS: Checks = {"broker": check_connection, "unit": check_unit, "board": check_board}
 CAMERA_CHECKS: Checks = {
-    "config": check_reloaded,
+    "config": check_config,
     "permissions": check_permissions,
     "state": check_state,
     "camera": check_camera,

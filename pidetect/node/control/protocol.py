@@ -36,6 +36,7 @@ class DaemonInfo(Struct, frozen=True):
     config: bytes
     name: str
     state_dir: bytes
+    default_state_dir: bytes
     pinned: tuple[str, ...]
     """The keys that `--set` fixes on its command line."""
 

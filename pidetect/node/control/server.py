@@ -145,6 +145,7 @@ class ControlServer:
             config=os.fsencode(os.path.realpath(self._sources.path)),
             name=self._settings.name,
             state_dir=os.fsencode(self._settings.state_dir.absolute()),
+            default_state_dir=os.fsencode(self._sources.default_state_dir.absolute()),
             pinned=self._sources.pinned,
         )
 

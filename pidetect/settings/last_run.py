@@ -1,0 +1,89 @@
+"""Where a camera's state was when it last ran, which a new `name` or `state_dir` would otherwise hide."""
+
+import os
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import Self
+
+import msgspec
+from msgspec import Struct, structs
+
+from pidetect.settings.atomic import write_atomically
+from pidetect.settings.schema import Settings
+from pidetect.settings.section import Name
+
+
+class Location(Struct, frozen=True):
+    """State is stored by name, since cameras that one user starts by hand share a state folder."""
+
+    name: Name
+    state_dir: bytes
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.name, os.fsencode(settings.state_dir.absolute()))
+
+    @property
+    def folder(self) -> Path:
+        return Path(os.fsdecode(self.state_dir))
+
+    def is_same_as(self, other: "Location") -> bool:
+        with suppress(OSError):  # a link or a mount may give one folder two paths
+            return self.name == other.name and self.folder.samefile(other.folder)
+        return self == other
+
+    def applied_to(self, settings: Settings) -> Settings:
+        return structs.replace(settings, name=self.name, state_dir=self.folder)
+
+
+class LastRun(Struct, frozen=True):
+    location: Location
+    had_remote_ignore: bool = False
+    """Whether its remote changes held ignored areas, so that their file must not be missing."""
+    outboxes_left: tuple[Location, ...] = ()
+    """Earlier locations whose events could not be moved yet."""
+
+
+@dataclass(frozen=True)
+class LastRunFile:
+    """It is kept in the state folder, and in the default one, where a new `state_dir` does not hide it."""
+
+    settings: Settings
+    config: Path
+    default_state_dir: Path
+    pinned: Collection[str]
+    """The keys in `--set`. A name or folder there tells apart cameras that share a config file."""
+
+    def read(self) -> LastRun:
+        """For a camera that has never run, its present location."""
+        here = Location.of(self.settings)
+        for path in self._paths():
+            with suppress(OSError, ValueError):
+                found = msgspec.json.decode(path.read_bytes(), type=LastRun)
+                folder = here.state_dir if "state_dir" in self.pinned else found.location.state_dir
+                return structs.replace(found, location=Location(found.location.name, folder))
+        with suppress(OSError, ValueError):  # version 0.1 stored only the name
+            name = (self.settings.state_dir / f"last-name-{self._camera_id()}").read_text()
+            return LastRun(Location(msgspec.convert(name, Name), here.state_dir))
+        return LastRun(here)
+
+    def write(self, last_run: LastRun) -> None:
+        data = msgspec.json.encode(last_run)
+        for path in self._paths():
+            with suppress(OSError):  # the outbox reports a state folder that cannot be written
+                if not path.exists() or path.read_bytes() != data:
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    write_atomically(path, data)
+
+    def _paths(self) -> list[Path]:
+        default = [] if "state_dir" in self.pinned else [self.default_state_dir]
+        return [
+            folder / f"last-run-{self._camera_id()}.json" for folder in (*default, self.settings.state_dir)
+        ]
+
+    def _camera_id(self) -> str:
+        name = self.settings.name if "name" in self.pinned else ""
+        return sha256(os.fsencode(self.config.absolute() / name)).hexdigest()[:16]
