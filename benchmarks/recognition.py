@@ -94,7 +94,7 @@ def links(labelled):
     """The pairs of passes, each a camera and a picture, that end up in one object."""
     with empty_gallery() as gallery:
         for view, picture in labelled:
-            gallery.add(replace(view, camera=f"{view.camera}/{picture}"), received=0)
+            gallery.add(replace(view, camera=f"{view.camera}/{picture}"))
         return {pair for each in gallery.objects() for pair in combinations(each.cameras, 2)}
 
 
@@ -144,11 +144,11 @@ def report_time(views):
     random = np.random.default_rng(0)
     with empty_gallery() as gallery:
         for number in range(CAPACITY):
-            gallery.add(scrambled(views[number % len(views)], random), received=0)
+            gallery.add(scrambled(views[number % len(views)], random))
         times = []
         for view in views:
             start = time.thread_time()
-            gallery.add(view, received=0)
+            gallery.add(view)
             times.append(1000 * (time.thread_time() - start))
     print_table(["gallery", "median to match and store a view", "slowest", "mean message"])
     size = np.mean([len(encode(view)) for view in views]) / 1000

@@ -12,6 +12,10 @@ class StateError(PidetectError):
     """Something in `state_dir` cannot be used."""
 
 
+class DiskFullError(StateError):
+    """A file cannot be opened until there is room on its disk."""
+
+
 def migrate(database: sqlite3.Connection, path: Path, migrations: Sequence[str]) -> None:
     """Runs those SQL scripts that the file has not had, all or none. Its `user_version` counts them."""
     (version,) = database.execute("PRAGMA user_version").fetchone()

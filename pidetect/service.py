@@ -55,9 +55,7 @@ def _notifier() -> Callable[[str], object] | None:
     try:
         from systemd.daemon import notify
     except ImportError:
-        log.warning(
-            "systemd waits for a notification: install python3-systemd, or the extra [systemd]"
-        )
+        log.warning("systemd waits for a notification: install python3-systemd, or the extra [systemd]")
         return None
     notifier: Callable[[str], object] = notify
     return notifier

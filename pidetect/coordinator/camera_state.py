@@ -11,17 +11,20 @@ from pidetect.mqtt.messages import Foreground, Status, encode
 from pidetect.settings.scene import MAX_POLYGONS
 
 RATE_SECONDS = 3.0
-"""Rates are averages that forget with this time constant."""
-MAX_OUTLINE_BYTES = 32 * 1024
-"""About 2,000 corners. Of zones with more, a full list of cameras could fill the memory."""
+"""The time constant of the exponential averages that rates are."""
+SILENT_SECONDS = 100
+"""A camera that has missed three statuses is no longer taken to be in motion."""
+MAX_AREA_BYTES = 32 * 1024
+"""Of a camera's zones, lines and ignored areas: about 2,000 corners. It bounds a full fleet's memory."""
 MAX_UNWATCHED_FRAME_BYTES = 32 * 1024
+"""A larger frame is kept only while a browser watches its camera, for the same reason."""
 
-_OUTLINES = ("zones", "ignore")
-_REPORTED = [name for name in Status.__struct_fields__ if name not in ("v", "camera", *_OUTLINES)]
+_NO_AREAS: dict[str, object] = {"zones": {}, "ignore": (), "lines": {}, "zone_heights": {}}
+_REPORTED = [name for name in Status.__struct_fields__ if name not in ("v", "camera", *_NO_AREAS)]
 
 
 class Rate:
-    """An amount a second."""
+    """An amount per second."""
 
     def __init__(self) -> None:
         self._value = self._updated = 0.0
@@ -38,15 +41,33 @@ class CameraState:
         self.name = name
         self.frame: bytes | None = None
         """The latest `foreground` message, with its mask still encoded."""
+        self.areas: dict[str, object] | None = _NO_AREAS
+        """Its zones, lines and ignored areas. None if they are too large to keep."""
+        self.scene_revision: str | None = None
         self._availability = "unknown"
         self._reported: dict[str, object] = dict.fromkeys(_REPORTED) | {"problems": (), "remote": ()}
-        self._outlines: dict[str, object] = {"zones": {}, "ignore": ()}
         self._moving: set[str | None] = set()
         self._last_heard: float | None = None
         self._skew: float | None = None
         self._messages, self._bytes = Rate(), Rate()
         self._position: tuple[object, int] | None = None
         self._lost = 0
+
+    @property
+    def moving(self) -> set[str | None]:
+        """The zones that have motion, with None for the whole frame."""
+        silent = self._last_heard is not None and time.monotonic() - self._last_heard > SILENT_SECONDS
+        return set() if silent or self._availability == "offline" else self._moving
+
+    @property
+    def layout(self) -> bytes | None:
+        """What its episodes are drawn on, as JSON."""
+        size = {name: self._reported[name] for name in ("width", "height")}
+        return encode(size | self.areas) if self.areas else None
+
+    def now(self) -> float:
+        """The time by the camera's clock."""
+        return time.time() + (self._skew or 0)
 
     def note_traffic(self, size: int) -> None:
         now = time.monotonic()
@@ -59,6 +80,10 @@ class CameraState:
         if not online:
             self.frame = None
 
+    def lose_contact(self) -> None:
+        """The broker is gone. What it still retains when it is back sets the state again."""
+        self._availability, self._moving, self.frame = "unknown", set(), None
+
     def set_motion(self, zone: str | None, moving: bool) -> None:
         if not moving:
             self._moving.discard(zone)
@@ -67,12 +92,17 @@ class CameraState:
 
     def set_status(self, status: Status, retained: bool) -> None:
         self._reported = {name: getattr(status, name) for name in _REPORTED}
-        outlines = {name: encode(getattr(status, name)) for name in _OUTLINES}
-        fit = sum(map(len, outlines.values())) <= MAX_OUTLINE_BYTES
-        self._outlines = {name: msgspec.Raw(json) if fit else None for name, json in outlines.items()}
+        self.set_areas({name: getattr(status, name) for name in _NO_AREAS}, status.scene_revision)
         # A retained status is of any age, and so says nothing about the clock.
         if not retained:
             self._note_sign_of_life(status.time)
+
+    def set_areas(self, tables: dict[str, object], scene_revision: str | None) -> None:
+        """From a status, or from a save that the camera has accepted and not yet reported."""
+        encoded = {name: msgspec.Raw(encode(table)) for name, table in tables.items()}
+        fits = sum(map(len, encoded.values())) <= MAX_AREA_BYTES
+        self.areas = (self.areas or _NO_AREAS) | encoded if fits else None
+        self.scene_revision = scene_revision
 
     def set_foreground(self, foreground: Foreground, watched: bool) -> None:
         if self._position and self._position[0] == foreground.run:
@@ -87,12 +117,12 @@ class CameraState:
     def summary(self, holes: Sequence[Hole]) -> dict[str, object]:
         """Its entry in `GET /api/cameras`."""
         now = time.monotonic()
-        moving = set() if self._availability == "offline" else self._moving
+        moving = self.moving
         return {
             "camera": self.name,
             "availability": self._availability,
             **self._reported,
-            **self._outlines,
+            **(self.areas or dict.fromkeys(_NO_AREAS)),
             "motion": None in moving,
             "zones_in_motion": sorted(zone for zone in moving if zone is not None),
             "silence": None if self._last_heard is None else round(now - self._last_heard, 1),

@@ -44,6 +44,19 @@ class Fleet:
         with self._lock:
             self._roster.remove(name)
 
+    def get(self, name: str) -> CameraState | None:
+        with self._lock:
+            return self._roster.get(name)
+
+    def lose_contact(self) -> None:
+        with self._lock:
+            for camera in self._roster.cameras():
+                camera.lose_contact()
+
+    def places_in_motion(self) -> list[tuple[str, str | None]]:
+        with self._lock:
+            return [(camera.name, zone) for camera in self._roster.cameras() for zone in camera.moving]
+
     def names(self) -> list[str]:
         with self._lock:
             return [camera.name for camera in self._roster.cameras()]

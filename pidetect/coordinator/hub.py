@@ -7,6 +7,7 @@ from pidetect.coordinator.history import History
 from pidetect.coordinator.holes import holes_of
 from pidetect.coordinator.live import Live
 from pidetect.coordinator.message_counter import MessageCounter
+from pidetect.coordinator.pictures import Pictures
 from pidetect.coordinator.recorder import Recorder
 from pidetect.coordinator.session import sole_use_of
 from pidetect.database import open_for_reading
@@ -15,6 +16,7 @@ from pidetect.settings.schema import Settings
 from pidetect.version import VERSION
 
 HISTORY_FILE = "history.sqlite3"
+PICTURES_FILE = "pictures.sqlite3"
 GALLERY_FILE = "gallery.sqlite3"
 FIRST_ATTEMPT_SECONDS = 5.0
 
@@ -33,10 +35,14 @@ class Hub:
             self.recogniser = parts.enter_context(
                 closing(Recogniser(settings.state_dir / GALLERY_FILE, days))
             )
+            self.pictures = Pictures(
+                settings.state_dir / PICTURES_FILE, days, settings.coordinator.photo_megabytes
+            )
+            parts.callback(self.pictures.close)
             self._recorder = parts.enter_context(
                 closing(Recorder(settings, history, self.fleet, self._counter))
             )
-            self._live = Live(settings, self.fleet, self.recogniser, self._counter)
+            self._live = Live(settings, self.fleet, self.recogniser, self.pictures, self._counter)
             parts.callback(self._live.listener.close)
             self._live.listener.open(FIRST_ATTEMPT_SECONDS)
             self._recorder.listener.open(0 if self._live.listener.problem else FIRST_ATTEMPT_SECONDS)
@@ -58,13 +64,17 @@ class Hub:
     def health(self) -> dict[str, object]:
         return {
             "version": VERSION,
+            "connected": not self._live.listener.problem,
             "problems": self.problems(),
             "retention_days": self._retention_days,
             "received": self._counter.received,
             "rejected": self._counter.rejected,
             "last_rejection": self._counter.last_rejection,
             "stored_events": self._recorder.stored,
+            "stored_tracks": 0,
             "duplicate_events": self._recorder.duplicates,
             "dropped_names": self.fleet.dropped_names,
+            "gallery_changes": self.recogniser.changes,
+            "photo_changes": self.pictures.photo_changes,
             "dropped_views": self.recogniser.dropped,
         }

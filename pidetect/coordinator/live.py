@@ -4,6 +4,7 @@ from paho.mqtt.client import MQTTMessage
 
 from pidetect.coordinator.fleet import Fleet
 from pidetect.coordinator.message_counter import MessageCounter
+from pidetect.coordinator.pictures import Pictures
 from pidetect.coordinator.remote import Remote
 from pidetect.errors import MessageError
 from pidetect.mqtt.listener import Listener
@@ -11,17 +12,24 @@ from pidetect.mqtt.messages import Foreground, Response, Status
 from pidetect.mqtt.reader import read_json, read_switch
 from pidetect.mqtt.topics import EVERY, OFF, OFFLINE, ON, ONLINE, Address, Topics, parse_topic
 from pidetect.mqtt.views import View
+from pidetect.mqtt.visit_image import read_caption
 from pidetect.recognition.recogniser import Recogniser
 from pidetect.settings.schema import Settings
 
 
 class Live:
     def __init__(
-        self, settings: Settings, fleet: Fleet, recogniser: Recogniser, counter: MessageCounter
+        self,
+        settings: Settings,
+        fleet: Fleet,
+        recogniser: Recogniser,
+        pictures: Pictures,
+        counter: MessageCounter,
     ) -> None:
         self._prefix = settings.mqtt.prefix
         self._fleet = fleet
         self._recogniser = recogniser
+        self._pictures = pictures
         self._counter = counter
         cameras = settings.coordinator.cameras or (EVERY,)
         filters = [topic for camera in cameras for topic in _filters(Topics(self._prefix, camera))]
@@ -46,12 +54,13 @@ class Live:
                 foreground = read_json(address, payload, Foreground)
                 with hearing as camera:
                     camera.set_foreground(foreground, self._fleet.is_watched(camera.name))
-            case "availability" | "status" | "motion" if not payload:
+            case "availability" | "status" | "motion" | "image" if not payload:
                 self._clear(address)
             case "status":
                 status = read_json(address, payload, Status)
                 with hearing as camera:
                     camera.set_status(status, retained)
+                    self._pictures.offer_layout(camera.name, status.time, camera.layout)
             case "availability":
                 online = read_switch(address, payload, ONLINE, OFFLINE)
                 with hearing as camera:
@@ -63,6 +72,11 @@ class Live:
             case "view":
                 self._recogniser.offer(read_json(address, payload, View))
                 self._fleet.note(address.camera, len(payload))
+            case "image":
+                caption = read_caption(payload)
+                if caption.camera != address.camera:
+                    raise MessageError("its caption names another camera")
+                self._pictures.offer_photo(caption, payload)
             case "response":
                 self.remote.answer(read_json(address, payload, Response))
 
@@ -73,8 +87,9 @@ class Live:
         elif address.kind == "availability":
             self._fleet.forget(address.camera)
             self._recogniser.forget(address.camera)
+            self._pictures.forget(address.camera)
 
 
 def _filters(topics: Topics) -> list[str]:
     state = [topics.availability, topics.status, topics.motion, topics.zone_motion(EVERY)]
-    return [*state, topics.foreground, topics.view, topics.response]
+    return [*state, topics.foreground, topics.view, topics.image, topics.response]

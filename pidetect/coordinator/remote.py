@@ -7,16 +7,27 @@ from contextlib import suppress
 
 import msgspec
 
+from pidetect.coordinator.camera_state import CameraState
 from pidetect.errors import PidetectError
 from pidetect.mqtt.listener import Listener
 from pidetect.mqtt.messages import MAX_BYTES, Request, Response, encode
 from pidetect.mqtt.topics import Topics
 
-PATIENCE_SECONDS = 10.0
+TIMEOUT_SECONDS = 10.0
+"""How long a response is waited for."""
+VALID_SECONDS = 8.0
+"""The camera refuses a request that reaches it later, which leaves its response time to arrive."""
 
 
 class RefusedError(PidetectError):
     """The request was not carried out."""
+
+
+class ConflictError(RefusedError):
+    """The settings are no longer those that the change started from."""
+
+    def __init__(self, camera: str) -> None:
+        super().__init__(f"someone else has changed the zones of {camera}")
 
 
 class NoAnswerError(PidetectError):
@@ -29,11 +40,14 @@ class Remote:
         self._prefix = prefix
         self._waiting: dict[tuple[str, object], Future[Response]] = {}
 
-    async def ask(self, camera: str, request: Request) -> Response:
+    async def ask(self, state: CameraState, request: Request) -> Response:
+        camera = state.name
         # paho would queue the request, and the camera would obey it long after we reported a failure.
         if problem := self._listener.problem:
             raise NoAnswerError(problem)
-        request = msgspec.structs.replace(request, id=secrets.token_hex(8))
+        request = msgspec.structs.replace(
+            request, id=secrets.token_hex(8), expires=state.now() + VALID_SECONDS
+        )
         payload = encode(request)
         if len(payload) > MAX_BYTES[Request]:
             raise RefusedError(f"a camera takes requests of up to {MAX_BYTES[Request]} bytes")
@@ -41,11 +55,13 @@ class Remote:
         answer = self._waiting[camera, request.id] = Future()
         try:
             self._listener.client.publish(Topics(self._prefix, camera).request, payload, qos=1)
-            response = await asyncio.wait_for(asyncio.wrap_future(answer), PATIENCE_SECONDS)
+            response = await asyncio.wait_for(asyncio.wrap_future(answer), TIMEOUT_SECONDS)
         except TimeoutError:
             raise NoAnswerError(f"{camera} did not answer: check its [remote] and the broker's ACL") from None
         finally:
             del self._waiting[camera, request.id]
+        if response.code == "conflict":
+            raise ConflictError(camera)
         if not response.ok:
             raise RefusedError(f"{camera} refused: {response.error}")
         return response

@@ -1,5 +1,6 @@
 """The history's tables."""
 
+from pidetect.coordinator.queries.tables import QUERY_TABLES
 from pidetect.database import RunningClock
 
 WHOLE_FRAME = ""
@@ -70,4 +71,4 @@ CREATE INDEX tracks_by_arrival ON tracks (received);
 CREATE TABLE cursors (camera TEXT PRIMARY KEY, id TEXT NOT NULL);
 """
 
-MIGRATIONS = [_EVENTS, _TRACKS_AND_CATCH_UP]
+MIGRATIONS = [_EVENTS, _TRACKS_AND_CATCH_UP, QUERY_TABLES]

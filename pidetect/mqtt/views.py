@@ -4,20 +4,24 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from pidetect.mqtt.messages import MAX_SIDE, Count, Label, Time
+from pidetect.mqtt.messages import MAX_POINTS, MAX_SIDE, Count, Label, Pixel, Time
 from pidetect.settings.section import Name
 
 MAX_VIEW_BYTES = 64 * 1024
+"""`MAX_FEATURES` take about 50 kB."""
 MIN_FEATURES = 20
+"""Fewer could not give a match its 12 places."""
 MAX_FEATURES = 800
+"""The sum of the budgets of the image pyramid's levels."""
 DESCRIPTOR_BYTES = 32
+"""ORB's 256 bits."""
 
 Position = Annotated[float, Meta(ge=0, le=MAX_SIDE)]
 Degrees = Annotated[int, Meta(ge=0, lt=360)]
 
 
 class View(Struct, frozen=True, kw_only=True):
-    """One look at a moving object. The coordinator matches views to recognise the object again."""
+    """One view of a moving object. The coordinator matches views to recognise the object again."""
 
     v: Literal[1]
     camera: Name
@@ -30,6 +34,9 @@ class View(Struct, frozen=True, kw_only=True):
         Meta(min_length=MIN_FEATURES, max_length=MAX_FEATURES, description="x, y and direction."),
     ]
     descriptors: Annotated[bytes, Meta(description="32 bytes for each keypoint, end to end, in base64.")]
+    outline: Annotated[
+        tuple[tuple[Pixel, Pixel], ...], Meta(max_length=MAX_POINTS, description="A polygon of its shape.")
+    ] = ()
 
     def __post_init__(self) -> None:
         if len(self.descriptors) != len(self.keypoints) * DESCRIPTOR_BYTES:

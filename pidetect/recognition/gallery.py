@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 
 from pidetect.mqtt.views import DESCRIPTOR_BYTES, View
-from pidetect.recognition.features import Coordinates, OrbFeatures
+from pidetect.recognition.features import Coordinates, OrbFeatures, Outline
 from pidetect.recognition.index import DescriptorIndex
 from pidetect.recognition.matching import Transform, align, intersection_area, transform_points
 from pidetect.recognition.store import GalleryStore, Sighting
@@ -35,6 +35,9 @@ class LearnedObject(Struct, frozen=True):
     """An entry of `GET /api/objects`."""
 
     id: int
+    name: str | None
+    outline: Outline
+    """Its shape in its best view, in that frame's pixels."""
     cameras: list[str]
     first: float
     last: float
@@ -56,6 +59,7 @@ class Gallery:
 
     def __init__(self, path: Path, capacity: int = CAPACITY) -> None:
         self._store = GalleryStore(path)
+        self.clock = self._store.clock
         self._capacity = capacity
         self._index = DescriptorIndex(capacity)
         self._owners: dict[int, int] = {}
@@ -69,7 +73,7 @@ class Gallery:
         """The most recently seen first."""
         return sorted(self._objects.values(), key=lambda each: -each.last)
 
-    def add(self, view: View, received: float) -> int:
+    def add(self, view: View) -> int:
         """Put the view with the object that it shows, which may be a new one, and return that one's id."""
         descriptors = np.frombuffer(view.descriptors, np.uint8).reshape(-1, DESCRIPTOR_BYTES)
         features = OrbFeatures(np.array(view.keypoints, np.float32), descriptors)
@@ -77,10 +81,10 @@ class Gallery:
         object_id, pose = (links[0].object, links[0].pose) if links else (None, np.eye(3))
         touched = {link.object for link in links}
         with self._store.transaction():
-            object_id = self._store.add_view(object_id, view.camera, received, pose, features)
+            object_id = self._store.add_view(object_id, view, pose, features)
             for link in links[1:]:
                 self._store.merge(link.object, object_id, pose @ np.linalg.inv(link.pose))
-            self._store.add_sighting(object_id, Sighting(view.camera, view.time, view.time), received)
+            self._store.add_sighting(object_id, Sighting(view.camera, view.time, view.time), self.clock.now())
             self._store.trim(object_id, VIEWS_PER_OBJECT, SIGHTINGS_PER_OBJECT)
             if len(self._store.owners()) > self._capacity:
                 touched.add(self._store.evict())
@@ -96,6 +100,11 @@ class Gallery:
         with self._store.transaction():
             touched = self._store.forget(camera)
         self._refresh(touched)
+
+    def rename(self, object_id: int, name: str | None) -> None:
+        with self._store.transaction():
+            self._store.rename(object_id, name)
+        self._refresh([object_id])
 
     def _links(self, features: OrbFeatures) -> list[_Link]:
         """The objects that the view matches, best first."""
@@ -124,6 +133,8 @@ class Gallery:
         for link in links:
             if kept and link.places < MERGING_PLACES:
                 break
+            if len({self._store.name(each.object) for each in [*kept, link]} - {None}) > 1:
+                continue  # The user has told these two apart.
             to_new_view = np.linalg.inv(link.pose)
             theirs = [
                 transform_points(view.features.outline, to_new_view @ view.pose)
@@ -146,10 +157,20 @@ class Gallery:
         for object_id in touched:
             objects.pop(object_id, None)
             if sightings := self._store.sightings(object_id):
-                cameras = sorted({sighting.camera for sighting in sightings})
-                first = min(sighting.first for sighting in sightings)
-                objects[object_id] = LearnedObject(object_id, cameras, first, sightings[0].last, sightings)
+                objects[object_id] = self._entry(object_id, sightings)
         self._objects = objects
+
+    def _entry(self, object_id: int, sightings: list[Sighting]) -> LearnedObject:
+        best = max(self._store.views_of(object_id), key=lambda view: (bool(view.outline), len(view.features)))
+        return LearnedObject(
+            id=object_id,
+            name=self._store.name(object_id),
+            outline=best.outline or tuple((round(x), round(y)) for x, y in best.features.outline.tolist()),
+            cameras=sorted({sighting.camera for sighting in sightings}),
+            first=min(sighting.first for sighting in sightings),
+            last=sightings[0].last,
+            sightings=sightings,
+        )
 
 
 def _mostly_overlap(one: Coordinates, other: Coordinates) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from pidetect.arrays import Mask
 from pidetect.frame import Frame
 from pidetect.mqtt.views import MIN_FEATURES, View
-from pidetect.recognition.features import describe
+from pidetect.recognition.features import describe, outline_of
 from pidetect.recognition.rigid_motion import MIN_MATCHES, MaskedFrame, RigidBody, find_rigid_bodies, within
 from pidetect.recognition.view_selector import Candidate, ViewSelector
 from pidetect.scene.areas import ignored_pixels
@@ -126,7 +126,10 @@ class ViewExtractor:
         state.wait = min(state.wait * BACK_OFF, MAX_WAIT_SECONDS)
         for body in self._bodies(seen, now):
             features = describe(now.grey, body.region & self._visible, now.keypoints)
-            candidate = Candidate(seen.id, frame.index, frame.time, frame.clock, features, body.whole)
+            outline = outline_of(body.region & now.mask)
+            candidate = Candidate(
+                seen.id, frame.index, frame.time, frame.clock, features, body.whole, outline
+            )
             if len(features) >= MIN_FEATURES and state.selector.offer(candidate):
                 yield candidate
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from pidetect.mqtt.messages import V
 from pidetect.mqtt.views import View
-from pidetect.recognition.features import OrbFeatures
+from pidetect.recognition.features import OrbFeatures, Outline
 from pidetect.recognition.matching import align, equivalent_side
 
 MAX_VIEWS = 4
@@ -31,6 +31,7 @@ class Candidate:
     clock: float
     features: OrbFeatures
     whole: bool
+    outline: Outline = ()
 
     @property
     def size(self) -> float:
@@ -51,6 +52,7 @@ class Candidate:
             object=self.object,
             keypoints=[(round(x, 1), round(y, 1), round(angle) % 360) for x, y, angle in keypoints],
             descriptors=self.features.descriptors.tobytes(),
+            outline=self.outline,
         )
 
 

@@ -35,6 +35,12 @@ class CoordinatorSettings(Section):
     retention_days: Annotated[
         float, Meta(gt=0, le=36500, description="How long events and objects are kept, from their arrival.")
     ] = 365
+    photo_megabytes: Annotated[
+        float,
+        Meta(
+            ge=1, le=1e6, description="Room for cameras' `publish.photos`. Past it, the oldest are deleted."
+        ),
+    ] = 200
 
     def __post_init__(self) -> None:
         if self.password and self.password_file:

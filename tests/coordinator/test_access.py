@@ -58,7 +58,7 @@ def test_only_a_sound_request_reaches_the_camera(site):
     coordinator, camera = site
     refused = [
         coordinator.fetch("/api/snapshot?camera=porch"),
-        coordinator.fetch("/api/zones?camera=porch", "GET", ZONES),
+        coordinator.fetch("/api/zones?camera=porch", "POST", ZONES),
         coordinator.fetch("/api/zones?camera=%2B", "PUT", ZONES),
         coordinator.fetch("/api/zones?camera=porch", "PUT", ZONES | {"mqtt.host": "x"}),
         coordinator.fetch("/api/zones?camera=porch", "PUT", "[" * 50_000),

@@ -5,16 +5,24 @@ import json
 import random
 import sqlite3
 from contextlib import closing
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect.coordinator.export import as_csv
 from pidetect.coordinator.history import EXPIRED_AT_ONCE, SECONDS_PER_DAY, History
 from pidetect.coordinator.holes import MAX_HOLES, holes_of
+from pidetect.coordinator.queries.export import events_as_csv
+from pidetect.coordinator.queries.search import (
+    EventSearch,
+    SearchError,
+    all_pages,
+    find_events,
+    parse_search,
+    statement,
+)
 from pidetect.coordinator.recorder import read_arrival
-from pidetect.coordinator.search import Search, SearchError, all_pages, find_events, parse_search, statement
 from pidetect.database import StateError, open_for_reading
 from tests.support.coordinator import event
 
@@ -31,7 +39,11 @@ class Stored:
         return self.history.add(arrival._replace(received=received) for arrival in arrivals)
 
     def all(self, **filters):
-        return [json.loads(each) for page in all_pages(self.path, Search(**filters)) for each in page]
+        return [
+            json.loads(each)
+            for page in all_pages(partial(find_events, self.path), EventSearch(**filters))
+            for each in page
+        ]
 
     def holes(self, camera="porch"):
         with closing(open_for_reading(self.path)) as database:
@@ -74,7 +86,7 @@ def test_every_filter_pages_like_a_sorted_list(stored):
     for filters in FILTERS:
         found, cursor = [], None
         while not found or cursor:
-            page, cursor = find_events(stored.path, Search(**filters, limit=7, cursor=cursor))
+            page, cursor = find_events(stored.path, EventSearch(**filters, limit=7, cursor=cursor))
             found += map(json.loads, page)
         assert found == [
             each
@@ -87,7 +99,8 @@ def test_every_filter_pages_like_a_sorted_list(stored):
 
 @pytest.mark.parametrize("filters", FILTERS)
 def test_every_filter_is_a_seek_in_an_index(stored, filters):
-    sql, values = statement(Search(**filters, cursor="9.5_3"))
+    search = EventSearch(**filters, cursor="9.5_3")
+    sql, values = statement(search, search.types, "json FROM events")
     with closing(open_for_reading(stored.path)) as database:
         steps = [row[-1] for row in database.execute(f"EXPLAIN QUERY PLAN {sql}", values)]
     seeks = [step for step in steps if "events" in step]
@@ -114,14 +127,14 @@ def test_every_filter_is_a_seek_in_an_index(stored, filters):
 )
 def test_wrong_parameters_are_named(parameters):
     with pytest.raises(SearchError, match=next(iter(parameters))):
-        parse_search(parameters)
+        parse_search(parameters, EventSearch)
 
 
 @pytest.mark.parametrize(
     "text", ["1798872000", "2027-01-02T06:40:00Z", "2027-01-02 07:40+01:00", "2027-01-02T06:40"]
 )
 def test_times_may_be_numbers_or_dates(text):
-    assert parse_search({"since": text, "camera": ""}) == Search(since=1798872000)
+    assert parse_search({"since": text, "camera": ""}, EventSearch) == EventSearch(since=1798872000)
 
 
 @settings(max_examples=40)
@@ -187,7 +200,7 @@ def test_a_newer_or_broken_file_is_refused_and_left_alone(tmp_path):
 
 def test_names_stay_text_in_a_csv_file():
     hostile = event(1, "=HYPERLINK(1)", zone='a,"b";=c', reason="\t@x\r\n-y", id="+1", time=0)
-    (row,) = csv.DictReader(io.StringIO("".join(as_csv([[json.dumps(hostile)]])), newline=""))
+    (row,) = csv.DictReader(io.StringIO("".join(events_as_csv([[json.dumps(hostile)]])), newline=""))
     assert (row["camera"], row["zone"], row["id"]) == ("'=HYPERLINK(1)", 'a,"b";=c', "'+1")
     assert row["reason"] == "'\t@x\r\n-y"
     assert row["utc"] == "1970-01-01T00:00:00.000+00:00"

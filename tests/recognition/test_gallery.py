@@ -31,8 +31,8 @@ def groups(gallery):
 
 def test_an_object_lists_who_saw_it_and_when(gallery):
     for view in seen(0, "porch", 10), seen(1, "porch", 11), seen(0, "porch", 12), seen(0, "gate", 30):
-        gallery.add(view, 0)
-    gallery.add(view_of(np.rot90(pattern(0)), "porch", 100), 0)
+        gallery.add(view)
+    gallery.add(view_of(np.rot90(pattern(0)), "porch", 100))
     again, once = gallery.objects()
     assert (again.id, again.cameras, again.first, again.last) == (1, ["gate", "porch"], 10, 100)
     assert again.sightings == [
@@ -49,7 +49,7 @@ def test_views_of_two_things_at_once_do_not_join_them(order, gallery):
     both = np.hstack([one, other])
     pictures = {"a": one, "b": other, "X": both, "Y": np.rot90(both)}
     for name in order * 2:
-        gallery.add(view_of(pictures[name], name), 0)
+        gallery.add(view_of(pictures[name], name))
     assert not any({"a", "b"} <= set(cameras) for cameras in groups(gallery))
     assert any({"X", "Y"} <= set(cameras) for cameras in groups(gallery))
 
@@ -57,20 +57,20 @@ def test_views_of_two_things_at_once_do_not_join_them(order, gallery):
 def test_a_view_between_two_others_joins_them(gallery):
     picture = pattern(0)
     for camera, width in ("left", 140), ("right", 400):
-        gallery.add(view_of(cv2.resize(picture, (width, 180)), camera), 0)
+        gallery.add(view_of(cv2.resize(picture, (width, 180)), camera))
     assert groups(gallery) == [["left"], ["right"]]
-    assert gallery.add(view_of(picture, "front"), 0) == 1
+    assert gallery.add(view_of(picture, "front")) == 1
     assert groups(gallery) == [["front", "left", "right"]]
 
 
 def test_it_survives_a_restart(tmp_path):
     with closing(Gallery(tmp_path / "gallery")) as gallery:
-        gallery.add(seen(0, "porch"), 0)
-        gallery.add(seen(1, "porch"), 0)
+        gallery.add(seen(0, "porch"))
+        gallery.add(seen(1, "porch"))
         before = gallery.objects()
     with closing(Gallery(tmp_path / "gallery")) as gallery:
         assert gallery.objects() == before
-        assert gallery.add(seen(1, "gate"), 0) == 2
+        assert gallery.add(seen(1, "gate")) == 2
 
 
 def test_a_newer_gallery_is_refused(tmp_path):
@@ -82,35 +82,37 @@ def test_a_newer_gallery_is_refused(tmp_path):
 
 def test_a_full_gallery_lets_passers_by_go_first(tmp_path):
     with closing(Gallery(tmp_path / "gallery", capacity=5)) as gallery:
-        gallery.add(seen(0, "porch"), 0)
-        gallery.add(seen(0, "gate"), 0)
+        gallery.add(seen(0, "porch"))
+        gallery.add(seen(0, "gate"))
         for number in range(1, 8):
-            gallery.add(seen(number, f"street{number}"), number)
+            gallery.add(seen(number, f"street{number}"))
         assert groups(gallery) == [["gate", "porch"], ["street5"], ["street6"], ["street7"]]
 
 
 def test_a_full_gallery_of_regulars_still_learns(tmp_path):
     with closing(Gallery(tmp_path / "gallery", capacity=4)) as gallery:
         for number in range(4):
-            gallery.add(seen(number, f"a{number}"), number)
-            gallery.add(seen(number, f"b{number}"), number)
+            gallery.add(seen(number, f"a{number}"))
+            gallery.add(seen(number, f"b{number}"))
         assert groups(gallery) == [["a2", "b2"], ["a3", "b3"]]
 
 
 def test_one_busy_camera_does_not_crowd_out_another(gallery):
-    gallery.add(seen(0, "gate"), 0)
+    gallery.add(seen(0, "gate"))
     for visit in range(1, SIGHTINGS_PER_OBJECT + 5):
-        gallery.add(seen(0, "porch", 60 * visit), visit)
+        gallery.add(seen(0, "porch", 60 * visit))
     (only,) = gallery.objects()
     assert (only.cameras, len(only.sightings)) == (["gate", "porch"], SIGHTINGS_PER_OBJECT)
 
 
 def test_what_has_expired_is_neither_listed_nor_matched(gallery):
-    for received, view in enumerate([seen(0, "porch"), seen(1, "porch"), seen(1, "gate")]):
-        gallery.add(view, received)
-    gallery.expire(before=2)
+    gallery.add(seen(0, "porch"))
+    gallery.add(seen(1, "porch"))
+    cut_off = gallery.clock.now()
+    gallery.add(seen(1, "gate"))
+    gallery.expire(before=cut_off)
     assert groups(gallery) == [["gate"]]
-    assert gallery.add(seen(0, "porch"), 3) == 4
+    assert gallery.add(seen(0, "porch")) == 4
 
 
 @settings(max_examples=40, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
@@ -125,7 +127,7 @@ def test_no_valid_view_upsets_it(gallery, count, spread, kinds, seed):
     keypoints = (random.random((count, 3)) * (*spread, 359)).tolist()
     descriptors = (255 - random.integers(kinds, size=32 * count)).astype(np.uint8).tobytes()
     view = replace(VIEWS[0], keypoints=keypoints, descriptors=descriptors)
-    assert gallery.add(view, 0) in {each.id for each in gallery.objects()}
+    assert gallery.add(view) in {each.id for each in gallery.objects()}
 
 
 def test_the_recogniser_applies_retention_and_forgets_cameras(tmp_path):

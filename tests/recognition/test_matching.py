@@ -78,7 +78,7 @@ def test_a_real_pair_that_passes_two_cameras_is_linked_whichever_comes_first(gal
         views = [views_of(Clip(background, [mover]))[0] for mover in movers]
         outcomes = set()
         for order in (views, views[::-1]):
-            outcomes.add(len({gallery.add(view, 0) for view in order}) == 1)
+            outcomes.add(len({gallery.add(view) for view in order}) == 1)
             gallery.forget("camera")
         assert len(outcomes) == 1
         linked += outcomes.pop()

@@ -49,8 +49,8 @@ def test_a_few_views_show_the_object_and_nothing_else(name, gallery):
     assert 1 <= len(views) <= 2 * MAX_VIEWS
     for view in views:
         assert_on_one_mover(CLIPS[name], view)
-    known = gallery.add(view_of(ONE), 0)
-    assert known in {gallery.add(view, 0) for view in views}
+    known = gallery.add(view_of(ONE))
+    assert known in {gallery.add(view) for view in views}
 
 
 def test_objects_that_touch_get_views_of_their_own():
@@ -76,7 +76,7 @@ def test_a_shared_background_links_nothing_even_if_the_mask_takes_in_all_around(
             seen.result = replace(seen.result, confidence=mask, cell=1, foreground=mask[y, x] > 0)
             seen.objects = [replace(each, box=cv2.boundingRect(mask)) for each in seen.objects[:1]]
             for view in extractor.extract(sample) if (sample := sampler.take(frame, seen)) else ():
-                gallery.add(view, 0)
+                gallery.add(view)
     assert [each.cameras for each in gallery.objects() if len(each.cameras) > 1] == [["0", "2"]]
 
 

@@ -20,6 +20,21 @@ def event(seq=1, camera="porch", **changes):
     return fields | {"time": 1704177600.125 + seq, "zone": None, "episode": f"p{seq}"} | changes
 
 
+def episode(number, start, duration, camera="porch", zone=None, **on_the_start):
+    """Its start and its end. Episodes numbered from 1 leave no gap in `seq`."""
+    common = {"camera": camera, "zone": zone, "episode": f"p{number}"}
+    ending = {"type": "end", "time": start + duration, "duration": duration, "reason": "quiet"}
+    return [
+        event(2 * number - 1, **common, time=start, **on_the_start),
+        event(2 * number, **common, **ending),
+    ]
+
+
+def track(seq=1, camera="porch", **changes):
+    fields = {"v": 1, "camera": camera, "id": f"t{seq}", "seq": seq, "type": "done", "episode": "p1"}
+    return fields | {"time": 1704177600.125 + seq, "object": 1, "box": [20, 10, 20, 20]} | changes
+
+
 def status(camera="porch", **changes):
     fields = {"v": 1, "camera": camera, "time": time.time(), "health": "ok", "mode": "pbas", "reason": ""}
     figures = {"fps": 15, "dropped": 0, "frame_ms": 2.5, "temperature": None, "version": "1.0"}

@@ -28,8 +28,8 @@ SAFETY_HEADERS = {
 }
 
 
-def refusal(status: int, error: str, headers: Mapping[str, str] | None = None) -> Response:
-    return JSONResponse({"error": error}, status, headers)
+def refusal(status: int, error: str, headers: Mapping[str, str] | None = None, **more: str) -> Response:
+    return JSONResponse({"error": error, **more}, status, headers)
 
 
 def is_loopback(address: str) -> bool:

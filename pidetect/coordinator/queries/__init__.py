@@ -1,0 +1,1 @@
+"""Reads the history: events, episodes, what their objects did, and counts over a period."""
