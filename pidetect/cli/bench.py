@@ -8,7 +8,7 @@ import msgspec
 from pidetect.cli.options import with_sources
 from pidetect.cli.recordings import comma_separated, print_table, progress
 from pidetect.kernels import builds
-from pidetect.lab.bench import DETECTOR_SHARE, Timing, time_mode, time_mog2
+from pidetect.lab.bench import DETECTOR_SHARE, Load, Timing, measure_load, time_mode, time_mog2
 from pidetect.settings.camera import CameraSettings
 from pidetect.settings.detector import Mode
 from pidetect.settings.load import Sources, changed
@@ -51,23 +51,26 @@ def command(
     """Time each mode on this machine, beside OpenCV's MOG2, and show the frame rate that it can hold.
 
     The frames are the mock camera's, in a Pi camera's format, or those of the recording SOURCE. The camera
-    is not used, so the daemon may keep running.
+    is not used, so the daemon may keep running. Last comes the load with your own settings, idle and busy.
     """
     settings = sources.load()
     detectors = [changed(settings, {"detector.mode": mode}).detector for mode in comma_separated(modes)]
     cameras = [_camera(source, size) for size in comma_separated(sizes)]
     groups: list[list[Timing]] = []
-    with progress("Timing", len(cameras) * (len(detectors) + 1)) as tick:
+    with progress("Timing", len(cameras) * (len(detectors) + 1) + 1) as tick:
         for camera in cameras:
             groups.append([])
             for detector in [*detectors, None]:
                 groups[-1].append(time_mode(camera, detector) if detector else time_mog2(camera))
                 tick()
+        load = measure_load(settings)
     if as_json:
         timings = [timing for group in groups for timing in group]
-        click.echo(msgspec.json.format(msgspec.json.encode({"kernels": builds.chosen(), "timings": timings})))
+        report = {"kernels": builds.chosen(), "timings": timings, "load": load}
+        click.echo(msgspec.json.format(msgspec.json.encode(report)))
     else:
         _print(groups)
+        _print_load(load)
 
 
 def _print(groups: list[list[Timing]]) -> None:
@@ -85,4 +88,12 @@ def _print(groups: list[list[Timing]]) -> None:
     click.echo(
         f"Kernels: {builds.chosen()}. A rate holds if detection takes at most {DETECTOR_SHARE:.0%} of each "
         "frame's time.\nThe camera has a top rate of its own."
+    )
+
+
+def _print_load(load: Load) -> None:
+    click.echo(
+        f"\nAs configured ({load.mode}, {load.width}x{load.height} at {load.fps:g} fps), detection and "
+        f"tracking take\n{load.idle_percent:.2f}% of one core while idle, "
+        f"and {load.busy_percent:.2f}% while something passes."
     )

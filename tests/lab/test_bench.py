@@ -12,12 +12,25 @@ from pidetect.settings.detector import DetectorSettings
 
 def bench(*arguments):
     return subprocess.run(
-        [sys.executable, "-m", "pidetect", "bench", *arguments], capture_output=True, text=True
+        [
+            sys.executable,
+            "-m",
+            "pidetect",
+            "bench",
+            "--set=camera.width=96",
+            "--set=camera.fps=200",
+            *arguments,
+        ],
+        capture_output=True,
+        text=True,
     )
 
 
 def test_every_mode_is_timed_beside_mog2():
-    timings = json.loads(bench("--size", "96x64", "--json").stdout)["timings"]
+    report = json.loads(bench("--size", "96x64", "--json").stdout)
+    timings, load = report["timings"], report["load"]
+    assert (load["mode"], load["width"], load["height"], load["fps"]) == ("auto", 96, 72, 200)
+    assert load["idle_percent"] > 0 and load["busy_percent"] > 0
     names = ["auto", "lfbbm+", "pbas", "lfbbm", "mog", "framediff", "OpenCV's MOG2"]
     assert [(t["name"], t["width"], t["height"]) for t in timings] == [(name, 96, 64) for name in names]
     assert all(t["fps"] * t["frame_ms"] == pytest.approx(500) for t in timings)
