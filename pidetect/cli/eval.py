@@ -8,8 +8,8 @@ import msgspec
 
 from pidetect.cli.options import with_sources
 from pidetect.cli.recordings import comma_separated, print_table, progress, settings_for_recordings
-from pidetect.lab.dataset import find_videos
-from pidetect.lab.evaluate import Report, Row, evaluate
+from pidetect.lab.dataset import find_results, find_videos
+from pidetect.lab.evaluate import Report, Row, evaluate, evaluate_results
 from pidetect.lab.scoring import Measures
 from pidetect.settings.load import Sources, changed
 
@@ -30,7 +30,14 @@ DECIMALS = {"fps": 0, "specificity": 4, "accuracy": 4, "fpr": 4}
     "--masks",
     type=click.Path(path_type=Path, readable=False),
     metavar="FOLDER",
-    help="The masks, where FOLDER is itself a video file or its frames.",
+    help="The true masks, where FOLDER is itself a video file or its frames.",
+)
+@click.option(
+    "--results",
+    type=click.Path(path_type=Path, readable=False),
+    metavar="FOLDER",
+    help="Score these masks, from another program or `replay --masks`, in place of the detector's or beside "
+    "each --mode.",
 )
 @click.option(
     "--freeze", is_flag=True, help="Stop learning after the training part: the LFBBM+ paper's protocol."
@@ -38,7 +45,13 @@ DECIMALS = {"fps": 0, "specificity": 4, "accuracy": 4, "fpr": 4}
 @click.option("--json", "as_json", is_flag=True, help="Print JSON, with the counts, in place of the tables.")
 @with_sources
 def command(
-    sources: Sources, folder: Path, modes: tuple[str, ...], masks: Path | None, freeze: bool, as_json: bool
+    sources: Sources,
+    folder: Path,
+    modes: tuple[str, ...],
+    masks: Path | None,
+    results: Path | None,
+    freeze: bool,
+    as_json: bool,
 ) -> None:
     """Score keypoints and masks on the labelled videos in FOLDER.
 
@@ -46,11 +59,14 @@ def command(
     FOLDER is one of those, or a tree of them.
     """
     settings = settings_for_recordings(sources)
-    names = comma_separated(modes) or [settings.detector.mode]
+    names = comma_separated(modes) or ([] if results else [settings.detector.mode])
     detectors = list(dict.fromkeys(changed(settings, {"detector.mode": name}).detector for name in names))
     videos = find_videos(folder, masks)
-    with progress("Scoring", sum(video.length for video in videos)) as tick:
-        reports = evaluate(videos, detectors, settings.camera, freeze=freeze, tick=tick)
+    found = find_results(videos, results) if results else []
+    with progress("Scoring", sum(video.length for video in [*(videos if names else []), *found])) as tick:
+        reports = evaluate(videos, detectors, settings.camera, freeze=freeze, tick=tick) if names else []
+        if found:
+            reports.append(evaluate_results(videos, found, settings, tick))
     if as_json:
         click.echo(msgspec.json.format(msgspec.json.encode({"freeze": freeze, "modes": reports})))
         return

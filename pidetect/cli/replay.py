@@ -9,7 +9,7 @@ from pidetect.camera.sources import open_recording
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.cli.recordings import progress, settings_for_recordings
-from pidetect.lab.dataset import frames_of
+from pidetect.lab.dataset import frames_of, refuse_to_mix_masks
 from pidetect.lab.replay import Summary, replay
 from pidetect.mqtt.messages import Event, encode
 from pidetect.scene.observation import SceneEvent
@@ -41,6 +41,8 @@ def command(sources: Sources, source: str, as_json: bool, overlay: Path | None, 
     settings = settings_for_recordings(sources, source)
     source = frames_of(source)
     _refuse_to_overwrite(Path(source).expanduser(), overlay, masks)
+    if masks:
+        refuse_to_mix_masks(masks)
     summary = Summary()
     events = []
     with (

@@ -1,11 +1,14 @@
 """Finds labelled videos and clips in the folders that people keep them in."""
 
+import logging
 import os
-from collections.abc import Iterator
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from pidetect.camera.folder import FRAME_FOLDERS, natural_images
-from pidetect.lab.labelled import DatasetError, LabelledVideo, match_masks
+from pidetect.lab.labelled import LAST_NUMBER, DatasetError, LabelledVideo, match_masks
 
 VIDEO_SUFFIXES = frozenset(
     {
@@ -27,6 +30,10 @@ VIDEO_SUFFIXES = frozenset(
 MASK_FOLDERS = ("groundtruth", "ground_truth", "gt", "masks", "mask", "truth", "private_truth")
 MAX_DEPTH = 4
 """How far below the given folder videos are looked for. CDnet's are at 2."""
+OUTPUT_MASK = re.compile(r"bin\d+")
+"""How `replay`, and the programs that follow CDnet, name the masks that they find."""
+
+log = logging.getLogger(__name__)
 
 
 class NothingLabelledError(DatasetError):
@@ -34,7 +41,7 @@ class NothingLabelledError(DatasetError):
 
 
 def entries(folder: Path) -> dict[str, Path]:
-    """What a folder holds, by name in lower case, without hidden files and an archiver's leavings."""
+    """What a folder holds, by name in lower case, without hidden files and macOS's __MACOSX."""
     try:
         paths = sorted(folder.iterdir())
     except OSError as error:
@@ -52,8 +59,8 @@ def find_videos(root: Path, masks: Path | None = None) -> list[LabelledVideo]:
     if not root.exists():
         raise DatasetError(f"{root} does not exist")
     if masks:
-        return [_video(root, masks.expanduser(), root)]
-    if root.is_dir():
+        videos = [_video(root, masks.expanduser(), root)]
+    elif root.is_dir():
         videos = list(_search(root, MAX_DEPTH))
     else:
         videos = [_video(root, folder, root) for folder in _masks_beside(root, entries(root.parent))]
@@ -62,7 +69,30 @@ def find_videos(root: Path, masks: Path | None = None) -> list[LabelledVideo]:
             f"found no labelled video in {root}: expected input/ beside groundtruth/, "
             "or a video file beside a folder of masks"
         )
+    for mask in (next(iter(video.masks.values())) for video in videos):
+        if OUTPUT_MASK.fullmatch(mask.stem):
+            log.warning(
+                "%r is taken for the truth, but is named like a detector's output: to score that, "
+                "give it to eval as --results",
+                str(mask.parent),
+            )
     return videos
+
+
+def find_results(videos: Sequence[LabelledVideo], root: Path) -> list[LabelledVideo]:
+    """Each video again, with another program's masks in the truth's place."""
+    return [_results_for(video, root.expanduser(), alone=len(videos) == 1) for video in videos]
+
+
+def refuse_to_mix_masks(folder: Path) -> None:
+    """Output among the truth or the frames would spoil a dataset."""
+    pictures = natural_images(folder) if folder.is_dir() else []
+    numbered = (path for path in pictures if LAST_NUMBER.search(path.stem))
+    if other := next((path for path in numbered if not OUTPUT_MASK.fullmatch(path.stem)), None):
+        raise DatasetError(
+            f"{folder} holds other numbered pictures, such as {other.name}. replay's --masks is a folder to write "
+            "to, so name a new one; to compare with the truth, use `pidetect eval --masks`"
+        )
 
 
 def frames_of(source: str) -> str:
@@ -78,6 +108,19 @@ def frames_of(source: str) -> str:
 def find_clips(folder: Path) -> list[Path]:
     """The video files and folders of frames at or under `folder`."""
     return list(_clips(folder, MAX_DEPTH))
+
+
+def _results_for(video: LabelledVideo, root: Path, *, alone: bool) -> LabelledVideo:
+    folders = [root / video.category / video.name, root / video.name, *([root] if alone else [])]
+    folder = next((each for each in folders if each.is_dir()), None)
+    if folder is None:
+        raise DatasetError(f"{video.name} has no results: expected them in {' or '.join(map(str, folders))}")
+    masks = _video(video.source, folder, folder).masks
+    if missing := video.masks.keys() - masks.keys():
+        raise DatasetError(f"{folder} has no mask for the frame that {video.masks[min(missing)]} labels")
+    if masks[min(video.masks)].samefile(video.masks[min(video.masks)]):
+        raise DatasetError(f"{folder} is the truth itself: --results takes the masks that a program found")
+    return replace(video, masks={index: masks[index] for index in video.masks})
 
 
 def _clips(folder: Path, depth: int) -> Iterator[Path]:

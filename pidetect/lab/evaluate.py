@@ -1,18 +1,28 @@
-"""Scores detector modes on labelled videos."""
+"""Scores detector modes, and other programs' masks, on labelled videos."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from time import thread_time
+from typing import TypeVar
 
+import numpy as np
 from msgspec import structs
 
 from pidetect.detect.detector import Detector
+from pidetect.detect.keypoints import fast
+from pidetect.detect.result import Result
 from pidetect.lab.labelled import LabelledVideo
 from pidetect.lab.parallel import Tick, on_all_cores
 from pidetect.lab.scoring import KEYPOINT_MEASURES, MASK_MEASURES, Measures, Score, mean_measures
 from pidetect.pipeline import detect
 from pidetect.settings.camera import CameraSettings
 from pidetect.settings.detector import DetectorSettings
+from pidetect.settings.schema import Settings
+
+RESULTS = "results"
+"""Stands for the mode in the report on another program's masks."""
+
+Done = TypeVar("Done")
 
 
 @dataclass(frozen=True)
@@ -50,14 +60,39 @@ def evaluate(
     tick: Tick = lambda: None,
 ) -> list[Report]:
     """A report for each of `detectors`. With `freeze` they stop learning at the first scored frame."""
-    # The longest first, so that no core is left with a long one at the end.
-    order = sorted(range(len(videos)), key=lambda place: -videos[place].length)
-    rows = on_all_cores(
-        lambda place, tick: _score(videos[place], detectors, camera, freeze, tick), order, tick
+    by_video = _longest_first(
+        videos, lambda at, tick: _score(videos[at], detectors, camera, freeze, tick), tick
     )
-    by_video = [rows[order.index(place)] for place in range(len(videos))]
     by_detector = zip(*by_video, strict=True)
     return [_report(settings.mode, list(each)) for settings, each in zip(detectors, by_detector, strict=True)]
+
+
+def evaluate_results(
+    videos: Sequence[LabelledVideo], results: Sequence[LabelledVideo], settings: Settings, tick: Tick
+) -> Report:
+    """A keypoint of ours counts as foreground where the other program's mask is."""
+
+    def score(at: int, tick: Tick) -> VideoRow:
+        counts = Score()
+        pairs = zip(videos[at].samples(settings.camera), results[at].samples(settings.camera), strict=True)
+        for (frame, truth), (_, found) in pairs:
+            if truth and found:
+                points = fast(frame.grey(), settings.detector.threshold)
+                foreground = found.positive[points[:, 1], points[:, 0]]
+                counts.add(Result(points, foreground, found.positive * np.uint8(255), RESULTS), truth)
+            tick()
+        return _video_row(videos[at], counts, seconds=0)
+
+    return _report(RESULTS, _longest_first(videos, score, tick))
+
+
+def _longest_first(
+    videos: Sequence[LabelledVideo], work: Callable[[int, Tick], Done], tick: Tick
+) -> list[Done]:
+    """Works on all cores, so that none is left with a long video at the end. The answers are in order."""
+    order = sorted(range(len(videos)), key=lambda at: -videos[at].length)
+    answers = dict(zip(order, on_all_cores(work, order, tick), strict=True))
+    return [answers[at] for at in range(len(videos))]
 
 
 def _score(

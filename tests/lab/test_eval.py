@@ -93,6 +93,33 @@ def test_the_tables(pidetect, tree):
     assert text.strip().splitlines()[-1].replace("/", "").split() == ["overall", *figures]
 
 
+def test_masks_from_replay_score_as_the_detector_does(pidetect, tree, tmp_path):
+    for video in ("people/walker", "people/runner", "[red]cars/car"):
+        pidetect("replay", tree / video, "--masks", tmp_path / video, "--set", "detector.mode=framediff")
+    ours, theirs = json.loads(pidetect("eval", tree, "--json", "--mode", "framediff", "--results", tmp_path))[
+        "modes"
+    ]
+    assert [video["counts"] for video in theirs["videos"]] == [video["counts"] for video in ours["videos"]]
+    assert theirs["overall"]["mask"]["f1"] > 0
+
+    alone = ("eval", tree / "people/walker", "--results", tmp_path / "people/walker")
+    assert "results" in pidetect(*alone) and "auto" not in pidetect(*alone)
+    (tmp_path / "people/walker/bin000040.png").unlink()
+    assert "bin000040.png is missing" in pidetect(*alone, exit_code=1)
+    assert "runner has no results" in pidetect(
+        "eval", tree / "people", "--results", tmp_path / "x", exit_code=1
+    )
+
+
+def test_mixing_up_the_truth_and_output_is_pointed_out(pidetect, tree, tmp_path, caplog):
+    video = tree / "people/runner"
+    assert "eval --masks" in pidetect("replay", video, "--masks", video / "groundtruth", exit_code=1)
+    assert "the truth itself" in pidetect("eval", video, "--results", video / "groundtruth", exit_code=1)
+    pidetect("replay", video, "--masks", tmp_path)
+    pidetect("eval", video / "input", "--masks", tmp_path)
+    assert "--results" in caplog.text
+
+
 def test_errors_are_one_line(pidetect, tree, tmp_path):
     assert "no labelled video" in pidetect("eval", tmp_path, exit_code=1)
     assert "does not exist" in pidetect("eval", tmp_path / "nowhere", exit_code=1)
