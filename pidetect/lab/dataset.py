@@ -90,8 +90,8 @@ def refuse_to_mix_masks(folder: Path) -> None:
     numbered = (path for path in pictures if LAST_NUMBER.search(path.stem))
     if other := next((path for path in numbered if not OUTPUT_MASK.fullmatch(path.stem)), None):
         raise DatasetError(
-            f"{folder} holds other numbered pictures, such as {other.name}. replay's --masks is a folder to write "
-            "to, so name a new one; to compare with the truth, use `pidetect eval --masks`"
+            f"{folder} holds other numbered pictures, such as {other.name}. replay's --masks is a folder "
+            "to write to, so name a new one; to compare with the truth, use `pidetect eval --masks`"
         )
 
 
