@@ -55,10 +55,10 @@ def record(folder, width, height, seconds):
     with ClipWriter(motion / "clip.mp4", FPS) as whole, ClipWriter(quiet / "clip.mp4", FPS) as beginning:
         for index in range(seconds * FPS):
             clock = index / FPS
-            bgr = Frame(index, clock, clock, scene.planes(clock)).bgr()
-            whole.write(bgr)
+            frame = Frame(index, clock, clock, scene.planes(clock))
+            whole.write(frame)
             if clock < EMPTY_SECONDS:
-                beginning.write(bgr)
+                beginning.write(frame)
             cv2.imwrite(str(masks / f"{index + 1}.png"), scene.mask(clock))
     return folder
 

@@ -21,7 +21,7 @@ install_packages() {
             say "apt has no python3-picamera2, so only USB and RTSP cameras will work"
         fi
     fi
-    if is_32_bit; then packages+=(python3-opencv); fi
+    if is_32_bit; then packages+=(python3-av python3-opencv); fi
     if $local_broker; then packages+=(mosquitto mosquitto-clients); fi
     apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends --no-upgrade "${packages[@]}"
     if $local_broker; then start_local_broker; fi

@@ -1,6 +1,9 @@
 """A folder of pictures, read as a recording."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -8,18 +11,22 @@ import cv2
 import numpy as np
 
 from pidetect.arrays import Image
-from pidetect.camera.base import Recording
-from pidetect.camera.quiet import quietly
+from pidetect.camera.base import LazyFrame, Recording
 from pidetect.camera.shape import shaped
 from pidetect.errors import CameraError
 from pidetect.frame import Planes
-from pidetect.settings.camera import CameraSettings
+from pidetect.settings.camera import RECORDING_FPS, CameraSettings
 
-FOLDER_FPS = 30.0
 FRAME_FOLDERS = ("input", "frames")
 """Where a labelled video keeps its frames. The pictures beside these are its region of interest."""
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+PNG_START, PNG_END = b"\x89PNG", b"IEND"
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+LOG_LEVEL_SILENT = 0
+"""OpenCV's `cv::utils::logging::LOG_LEVEL_SILENT`."""
+
+# OpenCV's warnings about a damaged picture name no file. The function moved after OpenCV 4.10.
+getattr(cv2.utils, "logging", cv2).setLogLevel(LOG_LEVEL_SILENT)
 
 
 def natural_images(folder: Path) -> list[Path]:
@@ -37,12 +44,11 @@ def read_image(path: Path, flags: int = cv2.IMREAD_COLOR) -> Image:
         encoded = path.read_bytes()
     except OSError as error:
         raise CameraError(f"cannot read {path}: {error.strerror}") from error
-    try:
-        with quietly():
+    image = None
+    if not _is_truncated(encoded):
+        with suppress(cv2.error):  # An empty file, or a header that claims a size past OpenCV's limit.
             image = cv2.imdecode(np.frombuffer(encoded, np.uint8), flags)
-    except cv2.error:  # An empty file, or a header that claims a size past OpenCV's limit.
-        image = None
-    if image is None or _is_cut_short_jpeg(encoded):
+    if image is None:
         raise CameraError(f"cannot read {path}: it is damaged, or is not a picture")
     return cast(Image, image)
 
@@ -56,28 +62,31 @@ class ImageFolder(Recording):
             raise CameraError(f"{folder} holds no pictures ({', '.join(sorted(IMAGE_SUFFIXES))})")
         self._settings = settings
         self._height, self._width = read_image(self._paths[0]).shape[:2]
-        self.fps = settings.fps or FOLDER_FPS
+        self.fps = settings.fps or RECORDING_FPS
         self.length = len(self._paths)
         self.description = str(folder)
 
-    def planes_at(self, index: int) -> Planes | None:
-        if index >= len(self._paths):
-            return None
-        image = read_image(self._paths[index])
+    def lazy_frames(self) -> Iterator[LazyFrame]:
+        for index, path in enumerate(self._paths):
+            yield index / self.fps, partial(self._load, path)
+
+    def _load(self, path: Path) -> Planes:
+        image = read_image(path)
         height, width = image.shape[:2]
         if (width, height) != (self._width, self._height):
             raise CameraError(
-                f"{self._paths[index]} is {width}x{height}, "
-                f"but {self._paths[0].name} is {self._width}x{self._height}"
+                f"{path} is {width}x{height}, but {self._paths[0].name} is {self._width}x{self._height}"
             )
-        return (shaped(image, self._settings),)
+        return shaped((image,), self._settings)
 
 
-def _is_cut_short_jpeg(encoded: bytes) -> bool:
-    """OpenCV 4.6 decodes one without complaint, and makes up the rest of the picture."""
+def _is_truncated(encoded: bytes) -> bool:
+    """OpenCV 4.6 pads a truncated JPEG silently, and libpng prints an error that names no file."""
+    if encoded.startswith(PNG_START):
+        return encoded.rfind(PNG_END) < 0
     if not encoded.startswith(JPEG_START):
         return False
-    # Step over the application segments, where a thumbnail has an end marker of its own.
+    # Skip the application segments, where a thumbnail has an end marker of its own.
     position = len(JPEG_START)
     while b"\xff\xe0" <= encoded[position : position + 2] <= b"\xff\xef":
         position += 2 + int.from_bytes(encoded[position + 2 : position + 4])

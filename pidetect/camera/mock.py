@@ -1,15 +1,19 @@
 """A generated scene that knows its own ground truth, delivered as YUV420 like a Pi camera's."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
+from itertools import count, islice
 from random import Random
 
 import numpy as np
 
 from pidetect.arrays import Image, Mask
 from pidetect.camera import mock_street
-from pidetect.camera.base import Recording
+from pidetect.camera.base import LazyFrame, Recording
 from pidetect.camera.canvas import Canvas, random_bytes
 from pidetect.camera.mock_cast import DRIVERS, FLIERS, Role
+from pidetect.camera.shape import UPRIGHT, Orientation, oriented
 from pidetect.frame import Planes
 
 EMPTY_SECONDS = 2.5
@@ -132,16 +136,21 @@ class MockScene:
 class MockRecording(Recording):
     """The scene at a steady rate, for `length` frames or without end."""
 
-    def __init__(self, scene: MockScene, fps: float, length: int | None) -> None:
+    def __init__(
+        self, scene: MockScene, fps: float, length: int | None, orientation: Orientation = UPRIGHT
+    ) -> None:
         self.scene = scene
         self.fps = fps
         self.length = length
         self.description = "the mock camera"
+        self._orientation = orientation
 
-    def planes_at(self, index: int) -> Planes | None:
-        if self.length is not None and index >= self.length:
-            return None
-        return self.scene.planes(index / self.fps)
+    def lazy_frames(self) -> Iterator[LazyFrame]:
+        for index in islice(count(), self.length):
+            yield index / self.fps, partial(self._load, index / self.fps)
+
+    def _load(self, seconds: float) -> Planes:
+        return oriented(self.scene.planes(seconds), self._orientation)
 
 
 def _even(number: float) -> int:

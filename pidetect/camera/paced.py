@@ -1,13 +1,13 @@
 """Plays a recording in real time, so that it behaves as a camera does."""
 
 import time
+from collections.abc import Iterator
 
-from pidetect.camera.base import Camera, Recording
+from pidetect.camera.base import Camera, LazyFrame, Recording
 from pidetect.frame import Frame
 
-# Skipping through a video means decoding it. Without a limit, a decoder that is slower than
-# real time would spend longer on each read than on the one before.
 LONGEST_SKIP_SECONDS = 2.0
+"""Skipped video is still decoded. Without a limit, each read of a slow decoder would take longer."""
 
 
 class PacedCamera(Camera):
@@ -17,30 +17,51 @@ class PacedCamera(Camera):
         self.fps = recording.fps
         self.description = recording.description
         self._recording = recording
-        self._loop = loop
+        self._frames = _looped(recording) if loop else recording.lazy_frames()
+        self._next = next(self._frames, None)
         self._started: float | None = None
-        self._next = 0
-        self._lap_start = 0
+        self._index = -1
+        self._clock = 0.0
+
+    @property
+    def frame_interval(self) -> float:
+        return self._next[0] - self._clock if self._next else 0.0
 
     def read(self, timeout: float) -> Frame | None:
-        now = time.monotonic()
+        if self._next is None:
+            return None
         if self._started is None:
-            self._started = now
-        newest = int((now - self._started) * self.fps)
-        index = self._next + min(max(newest - self._next, 0), int(LONGEST_SKIP_SECONDS * self.fps))
-        due = self._started + index / self.fps
-        time.sleep(min(max(due - now, 0), timeout))
-        if due - now > timeout:
+            self._started = time.monotonic()
+        elapsed = time.monotonic() - self._started
+        if self._next[0] - elapsed > timeout:
+            time.sleep(timeout)
             raise self._stalled(timeout, "raise camera.fps")
 
-        self._next = index + 1
-        planes = self._recording.planes_at(index - self._lap_start)
-        if planes is None and self._loop:
-            self._lap_start = index
-            planes = self._recording.planes_at(0)
-        if planes is None:
-            return None
-        return Frame(index, time.time() - (time.monotonic() - due), index / self.fps, planes)
+        skip_until = min(elapsed, self._next[0] + LONGEST_SKIP_SECONDS)
+        while True:
+            (self._clock, load), self._next = self._next, next(self._frames, None)
+            self._index += 1
+            if self._next is None or self._next[0] > skip_until:
+                break
+        # Loading before the sleep, while the caches are warm, is cheaper and adds no delay.
+        planes = load()
+        due = self._started + self._clock
+        now = time.monotonic()
+        frame = Frame(self._index, time.time() + (due - now), self._clock, planes)
+        if due > now:
+            time.sleep(due - now)
+        return frame
 
     def close(self) -> None:
         self._recording.close()
+
+
+def _looped(recording: Recording) -> Iterator[LazyFrame]:
+    lap_start = 0.0
+    while True:
+        seconds = None
+        for seconds, load in recording.lazy_frames():
+            yield lap_start + seconds, load
+        if seconds is None:
+            return
+        lap_start += seconds + 1 / recording.fps

@@ -15,6 +15,7 @@ from picamera2 import CompletedRequest, Picamera2
 from pidetect.camera import remedies
 from pidetect.camera.base import Camera
 from pidetect.camera.pi_setup import configure
+from pidetect.camera.shape import Orientation, oriented
 from pidetect.errors import CameraError
 from pidetect.frame import Frame, Planes
 from pidetect.settings.camera import CameraSettings
@@ -27,6 +28,8 @@ OLDEST_BELIEVABLE_SECONDS = 60.0
 class PiCamera(Camera):
     def __init__(self, number: int, settings: CameraSettings) -> None:
         self.description = f"Pi camera {number}"
+        # The sensor does the flips, but cannot transpose.
+        self._orientation = Orientation.of(settings)._replace(hflip=False, vflip=False)
         self._job: Any = None
         self._held: CompletedRequest | None = None
         self._mapped: dict[int, Planes] = {}
@@ -59,7 +62,8 @@ class PiCamera(Camera):
         age = now - metadata.get("SensorTimestamp", now * 1e9) / 1e9
         clock = now - age if 0 <= age < OLDEST_BELIEVABLE_SECONDS else now
         index = self._count(clock, metadata.get("FrameDuration", 1e6 / self.fps) / 1e6)
-        return Frame(index, time.time() - (now - clock), clock, self._planes(self._held))
+        planes = oriented(self._planes(self._held), self._orientation)
+        return Frame(index, time.time() - (now - clock), clock, planes)
 
     def close(self) -> None:
         if self._picam is None:

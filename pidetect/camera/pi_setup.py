@@ -6,7 +6,7 @@ from typing import Any
 import libcamera
 from picamera2 import Picamera2
 
-from pidetect.camera.shape import wanted_size
+from pidetect.camera.shape import Orientation, wanted_size
 from pidetect.settings.camera import CAMERA_FPS, CAMERA_WIDTH, CameraSettings
 
 log = logging.getLogger(__name__)
@@ -33,13 +33,14 @@ def configure(picam: Picamera2, settings: CameraSettings) -> float:
         if mode["fps"] < fps:
             log.warning("camera.fps is %g, but the sensor's full view allows %g", fps, mode["fps"])
             fps = mode["fps"]
+    orientation = Orientation.of(settings)
     picam.configure(
         picam.create_video_configuration(
             main={"format": "YUV420", "size": size},
             raw=None,
             sensor=sensor,
             colour_space=libcamera.ColorSpace.Sycc(),
-            transform=libcamera.Transform(hflip=settings.hflip, vflip=settings.vflip),
+            transform=libcamera.Transform(hflip=orientation.hflip, vflip=orientation.vflip),
             buffer_count=BUFFERS,
             display=None,
             encode=None,

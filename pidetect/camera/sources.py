@@ -5,12 +5,15 @@ import os
 
 from pidetect.camera.base import Camera, Recording
 from pidetect.camera.paced import PacedCamera
-from pidetect.camera.shape import wanted_size
+from pidetect.camera.shape import Orientation, wanted_size
+from pidetect.camera.y4m import open_y4m
 from pidetect.errors import CameraError
 from pidetect.settings.camera import CAMERA_FPS, CAMERA_WIDTH, MOCK, PI, URL, USB, CameraSettings
 
 MOCK_SENSOR = (640, 480)
+"""Only its aspect ratio matters, which is a Camera Module 2's."""
 MOCK_RECORDING_SECONDS = 60
+"""Two rounds of the mock's visits, and a little more."""
 
 
 def open_camera(settings: CameraSettings) -> Camera:
@@ -50,6 +53,8 @@ def open_recording(settings: CameraSettings) -> Recording:
         from pidetect.camera.folder import ImageFolder
 
         return ImageFolder(path, settings)
+    if raw := open_y4m(path, settings):
+        return raw
     from pidetect.camera.video import VideoFile
 
     return VideoFile(path, settings)
@@ -79,4 +84,5 @@ def _open_mock(seed: int, settings: CameraSettings, seconds: float | None) -> Re
 
     fps = settings.fps or CAMERA_FPS
     scene = MockScene(*wanted_size(settings, MOCK_SENSOR, CAMERA_WIDTH), seed)
-    return MockRecording(scene, fps, None if seconds is None else round(seconds * fps))
+    length = None if seconds is None else round(seconds * fps)
+    return MockRecording(scene, fps, length, Orientation.of(settings))

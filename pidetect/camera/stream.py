@@ -1,34 +1,48 @@
 """Opens a network camera. Its URL can hold a password anywhere, so messages show only its host."""
 
 import socket
+from functools import partial
 from urllib.parse import urlsplit
 
-import cv2
+import av
+from av.container import InputContainer
 
+from pidetect.camera.decoder import YuvConverter, decode, has_video
 from pidetect.camera.live import LiveCapture
-from pidetect.camera.quiet import quietly
 from pidetect.errors import CameraError
-from pidetect.settings.camera import CameraSettings
+from pidetect.settings.camera import CAMERA_WIDTH, CameraSettings
 
 PORTS = {"rtsp": 554, "rtsps": 322, "http": 80, "https": 443}
-OPEN_MILLISECONDS = 10_000
-"""Opening waits for a key frame, and cameras send those seconds apart."""
-READ_MILLISECONDS = 10_000
+OPTIONS = {"rtsp_flags": "prefer_tcp", "allowed_media_types": "video"}
+"""Over UDP, each lost packet smears the picture until the next key frame."""
+TIMEOUT_SECONDS = 10.0
+"""For opening and for each read. Opening waits for a key frame, and cameras send those seconds apart."""
 PROBE_SECONDS = 2.0
+"""For a TCP connection on a local network."""
 
 
 def open_stream(settings: CameraSettings) -> LiveCapture:
     scheme, host, port = _address(settings.source)
     description = f"the {scheme.upper()} camera at {host} port {port}"
     # FFmpeg knows a scheme in lower case only.
-    url = scheme + settings.source[len(scheme) :]
-    limits = [cv2.CAP_PROP_OPEN_TIMEOUT_MSEC, OPEN_MILLISECONDS]
-    limits += [cv2.CAP_PROP_READ_TIMEOUT_MSEC, READ_MILLISECONDS]
-    with quietly():
-        capture = cv2.VideoCapture(url, cv2.CAP_FFMPEG, limits)
-    if not capture.isOpened():
-        raise CameraError(f"{description} {_why_not(host, port)}")
-    return LiveCapture(capture, description, settings)
+    container = _connect(scheme + settings.source[len(scheme) :])
+    if container is None:
+        raise CameraError(f"{description} {_diagnose(host, port)}")
+    convert = YuvConverter(settings, CAMERA_WIDTH)
+    frames = ((timestamp, partial(convert, frame)) for timestamp, frame in decode(container))
+    return LiveCapture(frames, description, settings)
+
+
+def _connect(url: str) -> InputContainer | None:
+    """PyAV's errors quote the URL, so none is passed on."""
+    try:
+        container = av.open(url, "r", options=OPTIONS, timeout=TIMEOUT_SECONDS, metadata_errors="replace")
+    except av.FFmpegError:
+        return None
+    if has_video(container):
+        return container
+    container.close()
+    return None
 
 
 def _address(url: str) -> tuple[str, str, int]:
@@ -47,8 +61,8 @@ def _address(url: str) -> tuple[str, str, int]:
     return parts.scheme, parts.hostname, port or PORTS[parts.scheme]
 
 
-def _why_not(host: str, port: int) -> str:
-    """OpenCV never says, but a plain connection tells the network's faults from the camera's."""
+def _diagnose(host: str, port: int) -> str:
+    """A plain connection tells the network's faults from the camera's."""
     try:
         socket.create_connection((host, port), PROBE_SECONDS).close()
     except (OSError, UnicodeError) as error:

@@ -1,64 +1,157 @@
-"""Writes video clips that `replay`, `tune` and ordinary players can open."""
+"""Writes frames as a video that keeps their timing, and that plays even if the power was cut."""
 
+import io
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from fractions import Fraction
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-import cv2
+import av
+import numpy as np
 
-from pidetect.arrays import Image
-from pidetect.camera.quiet import quietly
+from pidetect.camera.decoder import planes_of
 from pidetect.errors import CameraError, FrameError
+from pidetect.frame import Frame
 
-# The encoders that every build of OpenCV has.
-CODECS = {".avi": "MJPG", ".mov": "mp4v", ".mp4": "mp4v"}
+SUFFIXES = (".mp4", ".mov", ".avi")
+PIXEL_FORMAT = "yuvj420p"
+"""Full-range YUV420, so that a camera's planes are encoded as they are."""
+MP4_TICK = Fraction(1, 90_000)
+"""MPEG's usual unit of time, in seconds."""
+KEY_FRAME_SECONDS = 4
+"""A key frame costs about as much as two seconds of a quiet scene. Players seek to them."""
+SYNC_SECONDS = 1
+"""The length of an MP4 fragment, and the time between syncs to the disk. A power cut loses up to both."""
+
+MP4_OPTIONS = {
+    "movflags": "empty_moov+default_base_moof+frag_keyframe",
+    "frag_duration": str(SYNC_SECONDS * 1_000_000),
+    "flush_packets": "1",
+}
+H264_OPTIONS = {
+    "preset": "ultrafast",
+    "tune": "zerolatency",  # No frames wait in the encoder.
+    "x264-params": "cabac=1:deblock=0,0",  # The two tools that save most for their cost.
+    "crf": "25",
+    "colorspace": "smpte170m",  # BT.601. Players guess BT.709 for large pictures.
+}
+MJPEG_OPTIONS = {"qmin": "3", "qmax": "3"}
+
+
+class VideoWriteError(CameraError):
+    def __init__(self, path: Path, reason: str) -> None:
+        super().__init__(f"cannot write {path}: {reason}")
+        self.reason = reason
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES:
+        raise VideoWriteError(path, f"a video's name must end in {', '.join(SUFFIXES)}")
+
+
+class _OutputFile(io.FileIO):
+    """Keeps the first error for later. FFmpeg ignores one at the end of a fragmented MP4."""
+
+    error: OSError | None = None
+
+    def write(self, data: Any) -> int:
+        rest = memoryview(data)
+        try:
+            while rest and not self.error:
+                rest = rest[super().write(rest) :]
+        except OSError as error:
+            self.error = error
+        return len(data)
 
 
 class ClipWriter:
-    """The file's suffix picks the format, and the first frame sets the size."""
+    """Fragmented H.264, or Motion JPEG for `.avi`. The first frame creates the file and sets its size.
+
+    Frames are placed by their `clock`. `fps` is the nominal rate, to which AVI rounds their times.
+    """
 
     def __init__(self, path: Path, fps: float) -> None:
-        if path.suffix.lower() not in CODECS:
-            raise CameraError(f"cannot write {path}: a video's name must end in {', '.join(CODECS)}")
+        check_suffix(path)
+        self.frames = 0
+        self.seconds = 0.0
         self._path = path
-        self._fps = round(fps, 2)  # MPEG-4 refuses a rate whose fraction needs more than 16 bits.
-        self._writer: cv2.VideoWriter | None = None
-        self._size = (0, 0)
-        self._written = 0
+        self._rate = Fraction(fps).limit_denominator(1001)
+        self._is_avi = path.suffix.lower() == ".avi"
+        self._tick = 1 / self._rate if self._is_avi else MP4_TICK
+        self._open_files = ExitStack()
+        self._last_pts = -1
+        self._synced_at = time.monotonic()
 
-    def write(self, bgr: Image) -> None:
-        size = (bgr.shape[1], bgr.shape[0])
-        if self._writer is None:
-            self._writer, self._size = self._open(size), size
-        if size != self._size:
-            raise FrameError(f"cannot write {self._path}: the frames changed size")
-        self._writer.write(bgr)
-        self._written += 1
+    def write(self, frame: Frame) -> None:
+        with self._explaining_errors():
+            if not self.frames:
+                self._open(frame)
+            if (frame.width, frame.height) != self._size:
+                raise FrameError(f"cannot write {self._path}: the frames changed size")
+            pts = round((frame.clock - self._start) / float(self._tick))
+            if pts < self._last_pts:  # Frames come faster than an AVI's rate.
+                return
+            picture = _to_av(frame, self._stream.width, self._stream.height)
+            picture.pts = self._last_pts = max(pts, self._last_pts + 1)
+            picture.time_base = self._tick
+            self._container.mux(self._stream.encode(picture))
+            self.frames += 1
+            self.seconds = float(self._last_pts * self._tick + 1 / self._rate)
+            if self._file.error or time.monotonic() - self._synced_at >= SYNC_SECONDS:
+                self._sync()
 
     def close(self) -> None:
-        if self._writer is None:
-            return
-        self._writer.release()
-        self._writer = None
-        # OpenCV hides failed writes, but the count of frames is the last thing that it writes.
-        with quietly():
-            saved = cv2.VideoCapture(str(self._path.absolute()), cv2.CAP_FFMPEG)
-        if saved.get(cv2.CAP_PROP_FRAME_COUNT) < self._written:
-            raise CameraError(f"cannot write all of {self._path}: the disk may be full")
+        with self._explaining_errors():
+            self._open_files.close()
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *exception: object) -> None:
-        self.close()
+    def __exit__(self, error_type: type[BaseException] | None, *_: object) -> None:
+        with suppress(*([VideoWriteError] if error_type else [])):  # The first error has the cause.
+            self.close()
 
-    def _open(self, size: tuple[int, int]) -> cv2.VideoWriter:
+    def _open(self, frame: Frame) -> None:
+        self._start, self._size = frame.clock, (frame.width, frame.height)
+        self._file = self._open_files.enter_context(_OutputFile(self._path, "w"))
+        self._open_files.callback(self._sync)
+        options = {} if self._is_avi else MP4_OPTIONS
+        self._container = av.open(self._file, "w", self._path.suffix[1:].lower(), container_options=options)
+        self._open_files.callback(self._container.close)
+        if self._is_avi:
+            self._stream = self._container.add_stream("mjpeg", self._rate, options=dict(MJPEG_OPTIONS))
+        else:
+            self._stream = self._container.add_stream("libx264", self._rate, options=dict(H264_OPTIONS))
+        codec = self._stream.codec_context
+        codec.width, codec.height = frame.width & ~1, frame.height & ~1  # As YUV420 needs.
+        codec.pix_fmt = PIXEL_FORMAT
+        codec.time_base = self._stream.time_base = self._tick
+        codec.gop_size = round(KEY_FRAME_SECONDS * self._rate)
+        codec.thread_count = 1
+
+    def _sync(self) -> None:
+        if self._file.error:
+            raise self._file.error
+        os.fdatasync(self._file)
+        self._synced_at = time.monotonic()
+
+    @contextmanager
+    def _explaining_errors(self) -> Iterator[None]:
         try:
-            self._path.touch()  # OpenCV would not say why it failed.
-        except OSError as error:
-            raise CameraError(f"cannot write {self._path}: {error.strerror}") from error
-        codec = cv2.VideoWriter.fourcc(*CODECS[self._path.suffix.lower()])
-        with quietly():
-            writer = cv2.VideoWriter(str(self._path.absolute()), cv2.CAP_FFMPEG, codec, self._fps, size)
-        if not writer.isOpened():
-            raise CameraError(f"cannot write {self._path}: the encoder refused {size[0]}x{size[1]}")
-        return writer
+            yield
+        except (av.FFmpegError, OSError) as error:
+            raise VideoWriteError(self._path, error.strerror or str(error)) from error
+
+
+def _to_av(frame: Frame, width: int, height: int) -> av.VideoFrame:
+    first, *chroma = frame.planes
+    if not chroma:  # The encoder converts it.
+        layout = "gray" if first.ndim == 2 else "bgr24"
+        return av.VideoFrame.from_ndarray(np.ascontiguousarray(first[:height, :width]), layout)
+    picture = av.VideoFrame(width, height, PIXEL_FORMAT)
+    for target, source in zip(planes_of(picture), frame.planes, strict=True):
+        target[:] = source[: target.shape[0], : target.shape[1]]
+    return picture

@@ -15,7 +15,9 @@ from pidetect.errors import PidetectError
 from pidetect.settings.load import Sources
 
 LONGEST_SECONDS = 86400
+"""A day."""
 STEPS_A_SECOND = 10
+"""Of the progress bar."""
 
 
 @click.command()
@@ -42,15 +44,16 @@ def command(sources: Sources, seconds: float, file: Path) -> None:
             return True
 
         clip = record(daemon, seconds, file, go_on)
-    repeats = f", of which {clip.repeated} repeat for dropped ones" if clip.repeated else ""
-    length = f"{clip.frames / clip.fps:.1f} s"
-    click.echo(printable(f"Saved {file}: {length} at {clip.fps:.4g} fps, {clip.frames} frames{repeats}."))
+    length = f"{clip.seconds:.1f} s"
+    dropped = round(clip.seconds * clip.fps) - clip.frames
+    note = f" ({dropped} more were dropped)" if dropped > 0 else ""
+    click.echo(printable(f"Saved {file}: {length} at {clip.fps:.4g} fps, {clip.frames} frames{note}."))
     if clip.cut_short:
         raise PidetectError(f"the clip ends after {length}: {clip.cut_short}")
 
 
 def _on_interruption() -> threading.Event:
-    """A clip is unplayable until it is finished, so Ctrl-C or a dropped SSH session must not just kill us."""
+    """Ctrl-C or a dropped SSH session ends the clip, which is then finished and given its name."""
     interrupted = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup

@@ -10,16 +10,16 @@ from pidetect.cli.main import printable
 from pidetect.settings.load import COMMAND_LINE, Sources, changed
 from pidetect.settings.schema import Settings
 
-FLIPS = ("camera.hflip", "camera.vflip")
+UPRIGHT = {"camera.rotate": 0, "camera.hflip": False, "camera.vflip": False}
 
 
 def settings_for_recordings(sources: Sources, source: str | None = None) -> Settings:
-    """The daemon's settings, less its camera's flips: the clips that it records are already flipped."""
+    """The daemon's settings, less its camera's rotation and flips, which its clips already have."""
     settings, changes = sources.trace(sources.read_file())
     if source == settings.camera.source:
         return settings
     asked_for = {change.key for change in changes if change.origin == COMMAND_LINE}
-    return changed(settings, {key: False for key in FLIPS if key not in asked_for})
+    return changed(settings, {key: value for key, value in UPRIGHT.items() if key not in asked_for})
 
 
 def comma_separated(values: Sequence[str]) -> list[str]:

@@ -1,5 +1,6 @@
 """`pidetect snapshot`."""
 
+import os
 from pathlib import Path
 
 import click
@@ -12,6 +13,7 @@ from pidetect.errors import PidetectError
 from pidetect.node.control.packed import AnnotatedFrame
 from pidetect.node.control.protocol import Command
 from pidetect.overlay import draw_overlay
+from pidetect.settings.atomic import write_atomically
 from pidetect.settings.load import Sources
 
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp")
@@ -42,5 +44,18 @@ def command(sources: Sources, file: Path, plain: bool) -> None:
     if file == STDOUT:
         click.echo(encoded, nl=False)
     else:
-        file.write_bytes(encoded)
+        _save(file, encoded)
         click.echo(printable(f"Saved {file}: frame {frame.index}, {frame.width}x{frame.height}."))
+
+
+def _save(file: Path, encoded: bytes) -> None:
+    """A failure leaves the old picture, or no file."""
+    is_new = not os.path.lexists(file)
+    try:
+        if is_new:
+            file.touch()  # With the user's usual mode, which the replacement keeps.
+        write_atomically(file, encoded)
+    except OSError as error:
+        if is_new and os.path.lexists(file):
+            file.unlink()
+        raise PidetectError(f"cannot write {file}: {error.strerror}") from None

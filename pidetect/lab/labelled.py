@@ -8,11 +8,10 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from msgspec.structs import replace
 
 from pidetect.arrays import Flags, Image
 from pidetect.camera.folder import natural_images
-from pidetect.camera.shape import shaped
+from pidetect.camera.shape import Orientation, oriented, shaped
 from pidetect.camera.sources import open_recording
 from pidetect.errors import PidetectError
 from pidetect.frame import Frame
@@ -55,14 +54,14 @@ class LabelledVideo:
         with open_recording(CameraSettings(source=str(self.source), fps=camera.fps)) as recording:
             for frame in recording:
                 truth = None
-                picture = shaped(frame.planes[0], camera)
+                planes = shaped(frame.planes, camera)
                 if path := self.masks.get(frame.index):
                     labels = _labels_for(frame, path)
                     if self.region:
                         outside = _outside(self.region, labels) if outside is None else outside
                         labels[outside] = OUTSIDE
-                    truth = Truth.of(_shaped_labels(labels, picture, camera))
-                yield Frame(frame.index, frame.time, frame.clock, (picture,)), truth
+                    truth = Truth.of(_shaped_labels(labels, planes[0], camera))
+                yield Frame(frame.index, frame.time, frame.clock, planes), truth
                 if frame.index == next(reversed(self.masks)):
                     return
         unused = next(path for index, path in self.masks.items() if index > frame.index)
@@ -157,7 +156,7 @@ def _outside(region: Path, like: Image) -> Flags:
 
 
 def _shaped_labels(labels: Image, picture: Image, camera: CameraSettings) -> Image:
-    return shaped(_resized(labels, picture), replace(camera, width=None, height=None))
+    return _resized(oriented((labels,), Orientation.of(camera))[0], picture)
 
 
 def _resized(labels: Image, like: Image) -> Image:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import cv2
@@ -61,7 +61,7 @@ def replay(
             observation = pipeline.process(frame)
             summary.add(frame, observation)
             if overlay:
-                write(draw_overlay(frame, observation, settings.scene))
+                write(replace(frame, planes=(draw_overlay(frame, observation, settings.scene),)))
             if masks:
                 _save_mask(masks / f"bin{frame.index + 1:06}.png", observation.result.mask)
             yield from observation.events

@@ -32,7 +32,6 @@ class Feed:
         self.index = -1
         self.skipped = 0
         self._error: str | None = None
-        self._patience = STALL_SECONDS
         self._frame_at = 0.0
         self._overdue_at = math.inf
         self._settings = settings
@@ -88,9 +87,8 @@ class Feed:
     def _open(self) -> None:
         self._camera = open_camera(self._settings)
         self.description = self._camera.description
-        self._patience = STALL_SECONDS + 1 / self._camera.fps
-        self._wait_left = FIRST_FRAME_SECONDS
-        self._overdue_at = time.monotonic() + self._patience
+        self._wait_left = FIRST_FRAME_SECONDS + self._camera.frame_interval
+        self._overdue_at = time.monotonic() + STALL_SECONDS + self._camera.frame_interval
         self._offsets = None
 
     def _fail(self, error: CameraError) -> None:
@@ -118,7 +116,8 @@ class Feed:
             return None
         if frame is None:
             raise RecordingEndedError
-        self._error, self._wait_left, self._retry_seconds = None, self._patience, 0.0
+        self._error, self._retry_seconds = None, 0.0
+        self._wait_left = STALL_SECONDS + camera.frame_interval
         return self._in_sequence(frame)
 
     def _silence(self) -> str:
@@ -134,5 +133,5 @@ class Feed:
             frame = Frame(first_index + frame.index, frame.time, frame.clock + clock_offset, frame.planes)
         self.skipped += frame.index - self.index - 1
         self.index, self._clock, self._frame_at = frame.index, frame.clock, now
-        self._overdue_at = now + self._patience
+        self._overdue_at = now + self._wait_left
         return frame

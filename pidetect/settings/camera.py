@@ -10,6 +10,9 @@ from msgspec import Meta
 from pidetect.settings.section import Section
 
 CAMERA_FPS = 15.0
+"""A live camera's rate, unless it is set."""
+RECORDING_FPS = 30.0
+"""The rate of a recording without timestamps, unless it is set. It is `rpicam-vid`'s default."""
 CAMERA_WIDTH = 640
 SMALLEST_SIDE = 32
 LARGEST_SIDE = 4096
@@ -66,10 +69,12 @@ class CameraSettings(Section):
         | None
     ) = None
     loop: Annotated[bool, Meta(description="Start a recording again when it ends.")] = False
+    rotate: Annotated[
+        Literal[0, 90, 180, 270],
+        Meta(description="Degrees to turn the picture clockwise. Width, height and flips apply after it."),
+    ] = 0
     hflip: Annotated[bool, Meta(description="Mirror the picture left to right.")] = False
-    vflip: Annotated[
-        bool, Meta(description="Mirror it top to bottom. Set both flips for an upside-down camera.")
-    ] = False
+    vflip: Annotated[bool, Meta(description="Mirror it top to bottom.")] = False
     exposure: (
         Annotated[float, Meta(gt=0, le=2, description="Exposure time in seconds. Unset: automatic.")] | None
     ) = None

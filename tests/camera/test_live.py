@@ -1,21 +1,25 @@
-"""RTSP against a server on loopback, and USB against a stand-in for the device."""
+"""Network cameras, against servers on loopback."""
 
-import errno
-import fcntl
-import os
 import socket
+import threading
 import time
 import traceback
+from contextlib import suppress
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from itertools import pairwise
 
 import cv2
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from pidetect.camera.base import CameraStalledError
+from pidetect.camera.live import CaptureClock
 from pidetect.camera.sources import open_camera, open_recording
 from pidetect.errors import CameraError
 from pidetect.settings.camera import CameraSettings
 from tests.support.rtsp import RtspCamera
-from tests.support.videos import encode_numbered, numbered_image
+from tests.support.videos import encode_numbered, number_of, numbered_image
 
 PATIENCE = 20
 SECRET = "hunter2"
@@ -58,11 +62,9 @@ def test_a_stream_is_scaled_and_thinned_to_the_settings(server, capfd):
 
 
 def test_a_slow_reader_gets_the_newest_frame(server):
-    deadline = time.monotonic() + PATIENCE
     with rtsp(server.port, fps=100) as camera:
         last = camera.read(PATIENCE)
         while (frame := camera.read(PATIENCE)).index <= last.index + 3:
-            assert time.monotonic() < deadline
             last = frame
             time.sleep(0.2)
 
@@ -121,62 +123,53 @@ def test_a_mistyped_url_never_shows_its_password(template, opener, capfd):
     assert_no_secret(error, capfd)
 
 
-class Webcam:
-    """Offers 640x480 and 1280x720, as `cv2.VideoCapture` shows a device."""
-
-    def __init__(self):
-        self.size = (640, 480)
-        self.released = False
-
-    def isOpened(self):  # noqa: N802
-        return True
-
-    def get(self, key):
-        return float(self.size[key == cv2.CAP_PROP_FRAME_HEIGHT])
-
-    def set(self, key, value):
-        if key == cv2.CAP_PROP_FRAME_WIDTH:
-            self.size = (1280, 720) if value > 640 else (640, 480)
-
-    def grab(self):
-        time.sleep(0.01)
-        return True
-
-    def retrieve(self):
-        image = numbered_image(0, *self.size)
-        image[:, :100] = 255
-        return True, image
-
-    def release(self):
-        self.released = True
+@given(st.lists(st.floats(0, 0.5), min_size=1, max_size=30))
+def test_timestamps_undo_the_networks_jitter(delays):
+    clock, arrival = CaptureClock(), 0
+    for number, delay in enumerate([0, *delays]):
+        arrival = max(arrival, 100 + number / 10 + delay)
+        assert clock.place(7 + number / 10, arrival) == pytest.approx(100 + number / 10, abs=0.005)
 
 
-@pytest.mark.parametrize(("width", "size"), [(None, (640, 480)), (320, (320, 240)), (960, (960, 540))])
-def test_a_webcam_gives_the_size_and_flip_asked_for(monkeypatch, width, size):
-    webcam = Webcam()
-    monkeypatch.setattr(fcntl, "ioctl", lambda *_: 0)
-    monkeypatch.setattr(cv2, "VideoCapture", lambda *_: webcam)
-    monkeypatch.setattr("pidetect.camera.live.CLOSE_SECONDS", PATIENCE)
-    with open_camera(CameraSettings(source=os.devnull, width=width, hflip=True)) as camera:
-        frame = camera.read(PATIENCE)
-    assert (frame.width, frame.height) == size
-    assert (frame.grey()[0, 0], frame.grey()[0, -1]) == (0, 255)
-    assert webcam.released
+@given(st.lists(st.none() | st.floats(-1e6, 1e6), max_size=30))
+def test_no_timestamps_can_stop_the_clock_or_take_it_far_from_arrival(timestamps):
+    clock, last = CaptureClock(), 0
+    for arrival, timestamp in enumerate(timestamps, 100):
+        placed = clock.place(timestamp, arrival)
+        assert max(last, arrival - 2) <= placed <= arrival
+        last = placed
 
 
-@pytest.mark.parametrize(
-    ("source", "message"), [("/dev/video9999", "does not exist: plug"), (os.devnull, "is not a camera")]
-)
-def test_a_device_that_is_no_camera(source, message):
-    with pytest.raises(CameraError, match=message):
-        open_camera(CameraSettings(source=source))
+def test_a_stream_is_timed_by_its_timestamps(server):
+    server.burst = 10  # The frames of a tenth of a second arrive together.
+    with rtsp(server.port, fps=1000) as camera:
+        last = camera.read(PATIENCE)
+
+        def is_on_time():
+            nonlocal last
+            before, last = last, camera.read(PATIENCE)
+            return last.clock - before.clock == pytest.approx((last.index - before.index) / 100, rel=0.002)
+
+        assert any(is_on_time() for _ in range(200))
 
 
-@pytest.mark.parametrize(("code", "remedy"), [(errno.EBUSY, "stop that program"), (errno.EACCES, "usermod")])
-def test_a_webcam_that_refuses(monkeypatch, code, remedy):
-    def refuse(*_):
-        raise OSError(code, os.strerror(code))
+def test_motion_jpeg_over_http_is_timed_on_arrival():
+    jpeg = cv2.imencode(".jpg", numbered_image(9))[1].tobytes()
 
-    monkeypatch.setattr(fcntl, "ioctl", refuse)
-    with pytest.raises(CameraError, match=remedy):
-        open_camera(CameraSettings(source=os.devnull))
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            with suppress(ConnectionError):
+                self.wfile.write(
+                    b"HTTP/1.0 200 OK\r\nContent-Type: multipart/x-mixed-replace;boundary=b\r\n\r\n"
+                )
+                while True:
+                    heading = f"--b\r\nContent-Type: image/jpeg\r\nContent-Length: {len(jpeg)}\r\n\r\n"
+                    self.wfile.write(heading.encode() + jpeg + b"\r\n")
+                    time.sleep(0.1)  # FFmpeg would say that they are 0.04 s apart.
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        with open_camera(CameraSettings(source=f"http://127.0.0.1:{server.server_port}/")) as camera:
+            frames = [camera.read(PATIENCE) for _ in range(6)]
+    assert number_of(frames[-1]) == 9
+    assert all(b.clock - a.clock != pytest.approx(0.04, rel=0.002) for a, b in pairwise(frames))

@@ -32,7 +32,7 @@ def groups(coordinator):
 def start_daemon(broker, folder, name, mover, descriptors):
     with ClipWriter(folder / f"{name}.avi", FPS) as writer:
         for frame in Clip(pattern(99, (320, 240)), [mover]):
-            writer.write(frame.bgr())
+            writer.write(frame)
     settings = [f"name={name}", f"camera.source={folder / name}.avi", f"state_dir={folder / name}"]
     settings += ["publish.descriptors=true"] if descriptors else []
     options = [part for setting in settings for part in ("--set", setting)]

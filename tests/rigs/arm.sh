@@ -21,7 +21,7 @@ case $ARCHITECTURE in
         # Raspberry Pi OS compiles for a Zero W. Debian needs ARMv7, but that can lack NEON too.
         TRIPLET=arm-linux-gnueabihf MACHINE=armv7l QEMU=arm FLAGS='-march=armv6+fp -marm'
         CPUS=(cortex-a7=neon 'cortex-a9,neon=off=plain')
-        PACKAGES+=,python3-opencv
+        PACKAGES+=,python3-av,python3-opencv
         ;;
 esac
 
@@ -40,9 +40,9 @@ fetch_packages() {
     if [[ $ARCHITECTURE == arm64 ]]; then
         fetch_all_wheels "$BASE-wheels" "$SUITE" "$MACHINE"
     else
-        # Like a Pi without piwheels, it gets no OpenCV or NumPy from pip, and has to compile msgspec.
+        # Like a Pi without piwheels, it gets no OpenCV, PyAV or NumPy from pip, and has to compile msgspec.
         fetch_wheels "$BASE-wheels" "$SUITE" "$MACHINE" setuptools-scm \
-            --requirement <(requirements | grep -Ev '^(numpy|opencv|msgspec)')
+            --requirement <(requirements | grep -Ev '^(av|numpy|opencv|msgspec)')
         pip download --dest "$BASE-wheels" --no-deps --no-binary=msgspec msgspec
     fi
 }

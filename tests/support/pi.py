@@ -11,7 +11,7 @@ import pytest
 VERSIONS = ["0.3.31", "0.3.38"]
 FAKES = Path(__file__).with_name("fake_pi")
 # picamera2 imports these for its encoders and previews, which pidetect never uses.
-UNUSED = ["av", "kms", "piexif", "pidng", "pidng.camdefs", "pidng.core", "PIL", "prctl", "simplejpeg"]
+UNUSED = ["kms", "piexif", "pidng", "pidng.camdefs", "pidng.core", "PIL", "prctl", "simplejpeg"]
 VERSIONED = ("picamera2", "libcamera", "pidetect.camera.pi")
 
 

@@ -2,8 +2,8 @@
 
 import cv2
 
-from pidetect.camera.writer import ClipWriter
 from tests.support.scenes import play
+from tests.support.videos import write_video
 
 FPS = 10
 SIZE = (160, 120)
@@ -22,10 +22,7 @@ def save_pictures(folder, pattern, pictures, first=1):
 
 def save_clip(path, shots):
     path.parent.mkdir(parents=True, exist_ok=True)
-    with ClipWriter(path, FPS) as writer:
-        for shot in shots:
-            writer.write(shot.bgr)
-    return path
+    return write_video(path, (shot.bgr for shot in shots), FPS)
 
 
 def save_labelled(folder, shots, first_scored=31):

@@ -24,6 +24,7 @@ class RtspCamera(socketserver.ThreadingTCPServer):
         self.units = [unit for unit in re.split(b"\0?\0\0\1", h264) if unit]
         self.fps = fps
         self.authorisation = "Basic " + base64.b64encode(credentials.encode()).decode()
+        self.burst = 1
         self.frozen = False
         self.unplugged = False
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
@@ -71,4 +72,5 @@ class _Session(socketserver.StreamRequestHandler):
             self.wfile.write(struct.pack(">cBH", b"$", 0, len(packet)) + packet)
             if is_picture:
                 pictures += 1
-                time.sleep(1 / server.fps)
+                if pictures % server.burst == 0:
+                    time.sleep(server.burst / server.fps)

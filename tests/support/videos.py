@@ -1,10 +1,13 @@
-"""Small recordings whose frames show their own numbers, encoded by the `ffmpeg` command."""
+"""Small recordings whose frames show their own numbers."""
 
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
+
+from pidetect.camera.writer import ClipWriter
+from pidetect.frame import Frame
 
 STEP = 8
 """Frame N is a flat grey of N times this."""
@@ -18,10 +21,24 @@ def number_of(frame):
     return round(float(frame.grey().mean()) / STEP)
 
 
-def encode_numbered(path, *options, count=20, fps=10, width=64, height=48):
+def write_video(path, pictures, fps):
+    """Grey or BGR pictures at a steady rate, through our own writer."""
+    with ClipWriter(path, fps) as writer:
+        for index, picture in enumerate(pictures):
+            writer.write(Frame(index, index / fps, index / fps, (picture,)))
+    return path
+
+
+def encode(path, pictures, *options, fps=10):
+    """BGR pictures, through the `ffmpeg` command."""
     if shutil.which("ffmpeg") is None:
         pytest.skip("the ffmpeg command is not installed")
-    pixels = b"".join(numbered_image(number, width, height).tobytes() for number in range(count))
+    height, width = pictures[0].shape[:2]
+    pixels = b"".join(picture.tobytes() for picture in pictures)
     source = f"-v error -f rawvideo -pix_fmt bgr24 -s {width}x{height} -r {fps} -i -".split()
     subprocess.run(["ffmpeg", *source, *options, f"file:{path}"], input=pixels, check=True)
     return path
+
+
+def encode_numbered(path, *options, count=20, fps=10, width=64, height=48):
+    return encode(path, [numbered_image(number, width, height) for number in range(count)], *options, fps=fps)

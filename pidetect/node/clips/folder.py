@@ -1,46 +1,64 @@
-"""The folder of event clips, which never holds more than its cap."""
+"""The folder of event clips: their names, and the cap on their total size."""
 
+import os
 import shutil
 import time
 from collections import deque
 from itertools import count
+from pathlib import Path
 
 from pidetect.errors import PidetectError
+from pidetect.settings.places import state_file
 from pidetect.settings.schema import Settings
 
 MEGABYTE = 1_000_000
 KEPT_FREE_MEGABYTES = 50
 """Clips must never fill the card that the outbox is on."""
 CLIPS_THAT_FIT = 4
-# Motion JPEG in AVI can be played even if the power was cut while it was being written.
-PATTERN = "[0-9][0-9][0-9][0-9]-??-??T??.??.??_*.avi"
+"""One clip may take a quarter of the cap, so that a long one does not push out all the others."""
+REMEMBERED_NAMES = 64
+"""More clips than can be waiting for the writer."""
+PATTERN = "[0-9][0-9][0-9][0-9]-??-??T??.??.??_*"
+SUFFIXES = (".mp4", ".avi")
+"""Version 0.1 wrote AVI."""
 
 
-class ClipFolder:
-    """Makes room for one new clip. Files that it did not name are neither counted nor removed."""
+class ClipNames:
+    """Names clips by local time. A name is never given twice, even before its file exists."""
 
-    def __init__(self, settings: Settings, event_time: float) -> None:
-        folder = settings.state_dir / "clips"
-        folder.mkdir(0o770, parents=True, exist_ok=True)
-        self._cap = settings.clips.max_megabytes * MEGABYTE
-        found = sorted(
-            ((path.stat(), path) for path in folder.glob(PATTERN)), key=lambda it: it[0].st_mtime_ns
-        )
+    def __init__(self) -> None:
+        self._given: deque[Path] = deque(maxlen=REMEMBERED_NAMES)
+
+    def new_path(self, settings: Settings, event_time: float) -> Path:
+        stamp = time.strftime("%Y-%m-%dT%H.%M.%S", time.localtime(event_time))
+        patterns = (f"{stamp}_{{}}{f'_{number}' if number > 1 else ''}.mp4" for number in count(1))
+        paths = (state_file(settings.state_dir / "clips", pattern, settings.name) for pattern in patterns)
+        path = next(path for path in paths if path not in self._given and not os.path.lexists(path))
+        self._given.append(path)
+        return path
+
+
+class ClipQuota:
+    """Makes room for one new clip. Files that are not named like clips are neither counted nor removed."""
+
+    def __init__(self, new_clip: Path, max_megabytes: int) -> None:
+        new_clip.parent.mkdir(0o770, parents=True, exist_ok=True)
+        self._new_clip = new_clip
+        self._cap = max_megabytes * MEGABYTE
+        found = [(path.stat(), path) for path in new_clip.parent.glob(PATTERN) if path.suffix in SUFFIXES]
+        found.sort(key=lambda each: each[0].st_mtime_ns)
         self._older = deque((path, stat.st_size) for stat, path in found)
         self._older_bytes = sum(size for _, size in self._older)
-        stem = f"{time.strftime('%Y-%m-%dT%H.%M.%S', time.localtime(event_time))}_{settings.name}"
-        names = (folder / f"{stem}{f'_{number}' if number > 1 else ''}.avi" for number in count(1))
-        self.new_clip = next(path for path in names if not path.exists())
 
     def make_room(self) -> bool:
         """Removes the oldest clips as the new one grows. Returns whether it may grow further."""
-        size = self.new_clip.stat().st_size if self.new_clip.exists() else 0
+        size = self._new_clip.stat().st_size if self._new_clip.exists() else 0
         while self._older and self._older_bytes + size > self._cap:
             self._remove_oldest()
         if size > self._cap:
-            self.new_clip.unlink()
+            self._new_clip.unlink()
             raise PidetectError("clips.max_megabytes is too small for frames of this size")
-        if shutil.disk_usage(self.new_clip.parent).free < KEPT_FREE_MEGABYTES * MEGABYTE:
+        if shutil.disk_usage(self._new_clip.parent).free < KEPT_FREE_MEGABYTES * MEGABYTE:
             raise PidetectError(f"the disk has under {KEPT_FREE_MEGABYTES} MB free")
         return size < self._cap / CLIPS_THAT_FIT
 

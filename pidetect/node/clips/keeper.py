@@ -1,127 +1,94 @@
-"""Keeps a clip around each event. The frame loop only copies frames; a thread encodes and writes them."""
+"""Decides which frames go into a clip. It runs on the frame loop's thread, and only copies them."""
 
 import math
-import threading
 from collections import deque
-from collections.abc import Iterator
-from contextlib import suppress
-from importlib import import_module
-from itertools import chain
-from queue import Empty, Queue
 
-from pidetect.errors import PidetectError
 from pidetect.frame import Frame
-from pidetect.node.clips.folder import ClipFolder
+from pidetect.node.clips.folder import ClipNames
+from pidetect.node.clips.worker import SILENCE_SECONDS, Clip, ClipWorker
 from pidetect.node.privacy import blacked_out
 from pidetect.scene.observation import Observation
 from pidetect.settings.schema import Settings
 
-MAX_LEAD_IN_BYTES = 80 << 20
-MAX_BACKLOG_BYTES = MAX_LEAD_IN_BYTES + (32 << 20)
-LONGEST_CLIP_SECONDS = 300
-SILENCE_SECONDS = 3.0
-"""With no frame for this long, the camera is lost or paused, and the clip is finished."""
-CLOSING_SECONDS = 1.5
+MAX_PRE_ROLL_BYTES = 80 << 20
+"""For the frames before an event: 12 s at the default size and rate, and a sixth of a Zero 2 W's memory."""
+MAX_BACKLOG_BYTES = MAX_PRE_ROLL_BYTES + (32 << 20)
+"""For frames that wait for the writer: a whole pre-roll, and 5 s more at the defaults."""
 
 
 class ClipKeeper:
     def __init__(self, settings: Settings) -> None:
-        self.problem: str | None = None
         self._settings = settings
-        self._lead_in: deque[Frame] = deque()
-        self._wanted_until = -math.inf
+        self._names = ClipNames()
+        self._worker: ClipWorker | None = None
+        self._pre_roll: deque[Frame] = deque()
+        self._clip: Clip | None = None
+        self._record_until = -math.inf
         self._last_clock = -math.inf
-        self._event_time: float | None = None
-        """When the motion began that is being recorded."""
-        self._backlog: Queue[tuple[Frame, float] | None] = Queue()
-        """Frames to write, each with the time of its event. None ends a clip."""
-        self._thread: threading.Thread | None = None
-        self._closed = False
+
+    @property
+    def clip_name(self) -> str | None:
+        """The name of the file that the last frame went into, if clips are being saved."""
+        return self._clip.path.name if self._clip and self._worker and not self._worker.problem else None
+
+    @property
+    def problem(self) -> str | None:
+        settings = self._settings
+        if not settings.clips.enabled:
+            return None
+        if unknown := [name for name in settings.clips.zones if name not in settings.scene.zones]:
+            return f"no clips are kept for {unknown[0]!r}, which is in clips.zones but not in scene.zones"
+        return self._worker.problem if self._worker else None
 
     def offer(self, frame: Frame, observation: Observation) -> None:
         clips = self._settings.clips
         if not clips.enabled:
             return
-        if self._thread is None:
-            self._thread = threading.Thread(target=self._write_clips, name="clips", daemon=True)
-            self._thread.start()
-        if frame.clock < self._last_clock:  # another source, with a clock of its own
-            self._forget()
+        self._worker = self._worker or ClipWorker(self._names)
+        if not 0 <= frame.clock - self._last_clock <= SILENCE_SECONDS:  # A pause, or another source.
+            self._reset()
         self._last_clock = frame.clock
-        self._lead_in.append(blacked_out(frame, self._settings.scene.ignore))
+        self._pre_roll.append(blacked_out(frame, self._settings.scene.ignore))
         frame_bytes = sum(plane.nbytes for plane in frame.planes)
-        while len(self._lead_in) > 1 and (
-            frame.clock - self._lead_in[0].clock > clips.before_seconds
-            or len(self._lead_in) * frame_bytes > MAX_LEAD_IN_BYTES
+        while len(self._pre_roll) > 1 and (
+            frame.clock - self._pre_roll[0].clock > clips.before_seconds
+            or len(self._pre_roll) * frame_bytes > MAX_PRE_ROLL_BYTES
         ):
-            self._lead_in.popleft()
-        if observation.motion or observation.events:
-            self._wanted_until = frame.clock + clips.after_seconds
-        if frame.clock <= self._wanted_until:
-            self._pass_on(frame.time, room=MAX_BACKLOG_BYTES // frame_bytes - self._backlog.qsize())
-        else:
+            self._pre_roll.popleft()
+        if _is_triggered(observation, clips.zones):
+            self._record_until = frame.clock + clips.after_seconds
+        if frame.clock > self._record_until:
             self._end_clip()
+            return
+        self._clip = self._clip or Clip(self._settings, self._names.new_path(self._settings, frame.time))
+        room = MAX_BACKLOG_BYTES // frame_bytes - self._worker.backlog.qsize()
+        for kept in list(self._pre_roll)[: max(room, 0)]:
+            self._worker.backlog.put((kept, self._clip))
+        self._pre_roll.clear()
 
     def configure(self, settings: Settings) -> None:
+        if not settings.clips.enabled or settings.camera != self._settings.camera:
+            self._reset()
+        elif settings.scene.ignore != self._settings.scene.ignore:
+            self._pre_roll.clear()  # It may show what is now to be hidden.
         self._settings = settings
-        if not settings.clips.enabled:
-            self._forget()
-            self.problem = None
 
     def close(self) -> None:
-        self._closed = True
-        self._backlog.put(None)
-        if self._thread is not None:
-            self._thread.join(CLOSING_SECONDS)
-
-    def _pass_on(self, now: float, room: int) -> None:
-        if self._event_time is None:
-            self._event_time = now
-        for frame in list(self._lead_in)[: max(room, 0)]:
-            self._backlog.put((frame, self._event_time))
-        self._lead_in.clear()
+        if self._worker:
+            self._worker.close()
 
     def _end_clip(self) -> None:
-        if self._event_time is not None:
-            self._event_time = None
-            self._backlog.put(None)
+        if self._clip and self._worker:
+            self._clip = None
+            self._worker.backlog.put(None)
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._end_clip()
-        self._lead_in.clear()
-        self._wanted_until = -math.inf
+        self._pre_roll.clear()
+        self._record_until = -math.inf
 
-    def _write_clips(self) -> None:
-        # Loading OpenCV holds up every thread for a moment, so it must not wait for the first event.
-        import_module("pidetect.node.clips.writer")
-        while not (self._closed and self._backlog.empty()):
-            if first := self._backlog.get():
-                self._write_episode(*first)
 
-    def _write_episode(self, first: Frame, event_time: float) -> None:
-        frames = chain([first], self._rest_of_episode())
-        try:
-            for frame in frames:
-                self._write_clip(chain([frame], frames), max(event_time, frame.time))
-            self.problem = None
-        except (OSError, PidetectError) as error:
-            self.problem = f"event clips are not being saved: {getattr(error, 'strerror', None) or error}"
-            deque(frames, maxlen=0)
-
-    def _rest_of_episode(self) -> Iterator[Frame]:
-        with suppress(Empty):
-            while waiting := self._backlog.get(timeout=SILENCE_SECONDS):
-                yield waiting[0]
-
-    def _write_clip(self, frames: Iterator[Frame], event_time: float) -> None:
-        """Takes frames until they end or the clip is full."""
-        from pidetect.node.clips.writer import TimedClip
-
-        folder = ClipFolder(self._settings, event_time)
-        folder.make_room()
-        with TimedClip(folder.new_clip) as clip:
-            for frame in frames:
-                clip.write(frame)
-                if not folder.make_room() or clip.written > LONGEST_CLIP_SECONDS * clip.fps:
-                    break
-        folder.make_room()
+def _is_triggered(observation: Observation, zones: tuple[str, ...]) -> bool:
+    if not zones:
+        return observation.motion or bool(observation.events)
+    return any(map(observation.zones.get, zones)) or any(event.zone in zones for event in observation.events)
