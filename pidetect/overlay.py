@@ -1,5 +1,8 @@
 """Draws what the pipeline saw onto the frame."""
 
+import math
+from collections.abc import Mapping
+
 import cv2
 import numpy as np
 
@@ -14,6 +17,7 @@ RED = (0, 0, 255)
 BLUE = (255, 110, 0)
 GREEN = (80, 230, 80)
 YELLOW = (0, 220, 255)
+CYAN = (255, 255, 0)
 WHITE = (255, 255, 255)
 GREY = (170, 170, 170)
 BLACK = (0, 0, 0)
@@ -23,29 +27,46 @@ IGNORED_OPACITY = 0.6
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 PIXELS_PER_STROKE = 640
 """Lines, dots and letters grow by one step for each so many pixels of picture."""
+ARROW_TIP_STROKES = 12
+"""The length of an arrow's head, in line widths."""
 
 
 def draw_overlay(frame: Frame, observation: Observation, settings: SceneSettings) -> Image:
     """The frame in BGR, with foreground keypoints red, background ones blue, the mask, boxes and zones."""
     picture = frame.bgr()
-    stroke = max(1, round(max(frame.width, frame.height) / PIXELS_PER_STROKE))
+    stroke = _stroke(picture)
     result = observation.result
     _tint(picture, result.mask, YELLOW, MASK_OPACITY)
     _dots(picture, result.keypoints[~result.foreground], BLUE, stroke)
     _dots(picture, result.keypoints[result.foreground], RED, stroke)
-    _shade_ignored(picture, settings.ignore)
-    for name, polygon in settings.zones.items():
-        colour = RED if observation.zones.get(name) else WHITE
-        corners = _corners(picture, polygon)
-        cv2.polylines(picture, [corners], True, colour, stroke, cv2.LINE_AA)
-        x, y = min(corners.tolist(), key=sum)
-        _label(picture, name, x, y, colour, stroke)
+    draw_areas(picture, settings, observation.zones)
     for found in observation.objects:
         _box(picture, found, stroke)
     state = "motion" if observation.motion else "quiet" if result.settled else "learning"
     caption = f"{frame.index}  {result.mode}  {state}"
     _label(picture, caption, 0, frame.height, RED if observation.motion else WHITE, stroke)
     return picture
+
+
+def draw_areas(picture: Image, settings: SceneSettings, motion_in: Mapping[str, bool]) -> None:
+    """Ignored areas dark, zones white or red, and each line as an arrow from its first point."""
+    stroke = _stroke(picture)
+    _shade_ignored(picture, settings.ignore)
+    for name, polygon in settings.zones.items():
+        colour = RED if motion_in.get(name) else WHITE
+        corners = _corners(picture, polygon)
+        cv2.polylines(picture, [corners], True, colour, stroke, cv2.LINE_AA)
+        x, y = min(corners.tolist(), key=sum)
+        _label(picture, name, x, y, colour, stroke)
+    for name, line in settings.lines.items():
+        (x, y), end = _corners(picture, line).tolist()
+        tip = ARROW_TIP_STROKES * stroke / max(math.dist((x, y), end), 1)
+        cv2.arrowedLine(picture, (x, y), end, CYAN, stroke, cv2.LINE_AA, tipLength=tip)
+        _label(picture, name, x, y, CYAN, stroke)
+
+
+def _stroke(picture: Image) -> int:
+    return max(1, round(int(max(picture.shape[:2])) / PIXELS_PER_STROKE))
 
 
 def _tint(picture: Image, where: Mask, colour: Colour, opacity: float) -> None:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from pidetect.arrays import Image, Points
 from pidetect.frame import Frame
-from pidetect.overlay import GREEN, GREY, RED, WHITE, YELLOW, Colour
+from pidetect.overlay import CYAN, GREEN, GREY, RED, WHITE, YELLOW, Colour
 from pidetect.scene.observation import Observation
 from pidetect.settings.scene import Polygon, SceneSettings
 
@@ -64,6 +64,8 @@ class Picture:
         for name, polygon in scene.zones.items():
             is_busy = observation is not None and observation.zones.get(name)
             self._outline(np.array(polygon), name, RED if is_busy else WHITE)
+        for name, line in scene.lines.items():
+            self._outline(np.array(line), name, CYAN)
         for found in observation.objects if observation else []:
             x, y, width, height = found.box
             corners = np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)])
