@@ -108,6 +108,8 @@ class ConfigFile:
             problem = "it is given twice"
         elif pasted := re.search("[\u00a0\u200b\u2018\u2019\u201c\u201d]", self.text.split("\n")[number - 1]):
             problem = f"it has a {unicodedata.name(pasted[0]).lower()}, as pasted text may; type it again"
+        elif problem.startswith("Invalid statement"):
+            problem = "it is not a [section], a key = value or a # comment"
         elif key and problem.startswith(("Invalid value", "Expected newline")):
             problem = (
                 'the value is not TOML; write text in "quotes", numbers as 1.5, and switches as true or false'

@@ -85,5 +85,5 @@ class LastRunFile:
         ]
 
     def _camera_id(self) -> str:
-        name = self.settings.name if "name" in self.pinned else ""
-        return sha256(os.fsencode(self.config.absolute() / name)).hexdigest()[:16]
+        name = f"/{self.settings.name}" if "name" in self.pinned else ""
+        return sha256(os.fsencode(self.config.absolute()) + name.encode()).hexdigest()[:16]

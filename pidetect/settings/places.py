@@ -61,6 +61,7 @@ def default_state_dir(instance: str | None = None) -> Path:
 
 def state_file(state_dir: Path, pattern: str, camera: str) -> Path:
     """`pattern` with the camera's name for its `{}`, or with a digest of a name that is too long."""
+    camera = os.fsdecode(camera.encode())  # the same bytes in any locale
     if len(os.fsencode(pattern.format(camera))) > MAX_FILE_NAME_BYTES:
         camera = sha256(os.fsencode(camera)).hexdigest()
     return state_dir / pattern.format(camera)

@@ -1,5 +1,6 @@
 """The one path by which a value becomes a setting, from a file, a command line, MQTT or Python."""
 
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -118,6 +119,7 @@ def _path(_: type, value: object) -> Path:
     if not isinstance(value, str | Path) or value == "":
         raise ValueError
     try:
+        os.fsencode(value)  # raises if this locale has no such letters
         return Path(value).expanduser()
     except RuntimeError:
         raise ValueError from None

@@ -70,6 +70,12 @@ def test_get_prints_the_value_in_force(config):
     assert "camera.fps" in pidetect("config", "get", "camera.fsp", exits=78).stderr
 
 
+def test_a_name_beyond_ascii_in_a_locale_without_it(config):
+    config.write_text('name = "küche"')
+    ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    assert subprocess.check_output([*PIDETECT, "config", "get", "name"], env=ascii_only) == "küche\n".encode()
+
+
 def test_show_is_toml_with_origins_and_no_secrets(config):
     secrets = ["mqtt.password", "hunter2", "coordinator.password", "hunter2"]
     said = pidetect(

@@ -72,6 +72,7 @@ def test_files_as_people_save_them(sources, saved):
         ('name =\xa0"a"', ["line 1", "no-break space"]),
         ("name = \u201ca\u201d", ["line 1", "quotation mark"]),
         ("[camera\n", ["line 1"]),
+        ("```toml\n", ["line 1", "key = value"]),
         ("name = 5", ["line 1", "quotes"]),
         ('\nname = "k\xfcche"'.encode("latin-1"), ["line 2", "UTF-8"]),
         (CLEAN.encode("utf-16"), ["UTF-8"]),
