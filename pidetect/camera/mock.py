@@ -8,21 +8,25 @@ from random import Random
 
 import numpy as np
 
-from pidetect.arrays import Image, Mask
+from pidetect.arrays import Flags, Image, Mask
 from pidetect.camera import mock_street
 from pidetect.camera.base import LazyFrame, Recording
 from pidetect.camera.canvas import Canvas, random_bytes
-from pidetect.camera.mock_cast import DRIVERS, FLIERS, Role
+from pidetect.camera.mock_sprites import AIRCRAFT, VEHICLES, Sprite
 from pidetect.camera.shape import UPRIGHT, Orientation, oriented
 from pidetect.frame import Planes
 
 EMPTY_SECONDS = 2.5
+"""Before the first visit, for the background to be learned."""
 CROSSING_SECONDS = 4.5
+"""For a sprite to cross the picture."""
 QUIET_SECONDS = 4.5
+"""Between visits, for an episode to end."""
 VISITS_A_ROUND = 3
-"""Everything in the cast passes once a round: a flier alone, a driver alone, and one of each."""
+"""Every sprite passes once a round: an aircraft alone, a vehicle alone, and one of each."""
 
-NOISE_REACH = 3
+MAX_NOISE = 3
+"""In grey levels either way, for a standard deviation of 1.6."""
 NOISE_OFFSETS = 1 << 16
 """Each frame takes its noise from one long strip, starting at one of this many places."""
 
@@ -36,11 +40,11 @@ class MockObject:
 
 @dataclass(frozen=True, slots=True)
 class _Placed:
-    """A member of the cast, and the part of it that falls on a part of the picture."""
+    """A sprite's visible part, and where that falls in the picture."""
 
     name: str
-    art: Canvas
-    part: tuple[slice, slice]
+    yuv: Image
+    opaque: Flags
     place: tuple[slice, slice]
 
 
@@ -54,15 +58,14 @@ class MockScene:
         self.width, self.height = _even(width), _even(height)
         self._seed = seed
         self._scale = self.height / mock_street.HEIGHT
-        self._cast: dict[str, Canvas] = {}
+        self._pictures: dict[str, tuple[Image, Flags]] = {}
         random = Random(seed)
         street = Canvas(self.width, self.height, self._scale)
         mock_street.paint_street(street, random)
-        _leave_room_for_noise(street)
-        self._background = np.concatenate([plane.ravel() for plane in _subsampled(street.yuv)])
+        self._background = np.concatenate([plane.ravel() for plane in _subsampled(_with_headroom(street))])
         dice = random_bytes(random, self._background.size + NOISE_OFFSETS)
         # Two four-sided dice. Negative sums wrap around, and wrap back when they are added.
-        self._noise = (dice & NOISE_REACH) + (dice >> 6) - np.uint8(NOISE_REACH)
+        self._noise = (dice & MAX_NOISE) + (dice >> 6) - np.uint8(MAX_NOISE)
 
     def planes(self, time: float) -> Planes:
         """Y, U and V at `time` seconds, in new memory."""
@@ -70,12 +73,11 @@ class MockScene:
         luma, chroma = np.split(pixels, [self.width * self.height])
         planes = (luma.reshape(self.height, self.width), *chroma.reshape(2, self.height // 2, -1))
         for placed in self._placed(time):
-            inside = placed.art.painted[placed.part]
-            art = _subsampled(placed.art.yuv[:, *placed.part])
-            np.copyto(planes[0][placed.place], art[0], where=inside)
+            sprite = _subsampled(placed.yuv)
+            np.copyto(planes[0][placed.place], sprite[0], where=placed.opaque)
             halved = tuple(slice(span.start // 2, span.stop // 2) for span in placed.place)
-            for plane, colour in zip(planes[1:], art[1:], strict=True):
-                np.copyto(plane[halved], colour, where=inside[::2, ::2])
+            for plane, colour in zip(planes[1:], sprite[1:], strict=True):
+                np.copyto(plane[halved], colour, where=placed.opaque[::2, ::2])
         offset = Random(round(time * 1e6)).randrange(NOISE_OFFSETS)
         pixels += self._noise[offset : offset + pixels.size]
         return planes
@@ -84,7 +86,7 @@ class MockScene:
         """The ground truth: 255 wherever a passing thing covers the street."""
         mask = np.zeros((self.height, self.width), np.uint8)
         for placed in self._placed(time):
-            mask[placed.place][placed.art.painted[placed.part]] = 255
+            mask[placed.place][placed.opaque] = 255
         return mask
 
     def objects(self, time: float) -> list[MockObject]:
@@ -101,36 +103,38 @@ class MockScene:
         visit, elapsed = divmod(since_first, CROSSING_SECONDS + QUIET_SECONDS)
         if visit < 0 or elapsed >= CROSSING_SECONDS:
             return []
-        placed = (self._place(role, elapsed / CROSSING_SECONDS) for role in self._visitors(int(visit)))
+        placed = (self._place(each, elapsed / CROSSING_SECONDS) for each in self._visitors(int(visit)))
         return [each for each in placed if each is not None]
 
-    def _visitors(self, visit: int) -> tuple[Role, ...]:
+    def _visitors(self, visit: int) -> tuple[Sprite, ...]:
         round_number, turn = divmod(visit, VISITS_A_ROUND)
         random = Random(self._seed << 32 | round_number)
-        fliers, drivers = random.sample(FLIERS, 2), random.sample(DRIVERS, 2)
-        visits = [(fliers[0],), (drivers[0],), (fliers[1], drivers[1])]
+        aircraft, vehicles = random.sample(AIRCRAFT, 2), random.sample(VEHICLES, 2)
+        visits = [(aircraft[0],), (vehicles[0],), (aircraft[1], vehicles[1])]
         return visits[(turn + self._seed) % VISITS_A_ROUND]
 
-    def _place(self, role: Role, progress: float) -> _Placed | None:
-        art = self._art(role)
-        height, width = art.painted.shape
-        if role.leftwards:
+    def _place(self, sprite: Sprite, progress: float) -> _Placed | None:
+        yuv, opaque = self._picture_of(sprite)
+        height, width = opaque.shape
+        if sprite.leftwards:
             progress = 1 - progress
-        left, top = _even(progress * (self.width + width)) - width, _even(role.top * self._scale)
+        left, top = _even(progress * (self.width + width)) - width, _even(sprite.top * self._scale)
         start, stop = max(left, 0), min(left + width, self.width)
         if start >= stop:
             return None
-        part = (slice(0, height), slice(start - left, stop - left))
-        return _Placed(role.name, art, part, (slice(top, top + height), slice(start, stop)))
+        visible = slice(start - left, stop - left)
+        place = (slice(top, top + height), slice(start, stop))
+        return _Placed(sprite.name, yuv[..., visible], opaque[:, visible], place)
 
-    def _art(self, role: Role) -> Canvas:
-        """Painted at its first entrance, to keep start-up short."""
-        if role.name not in self._cast:
-            art = Canvas(_even(role.width * self._scale), _even(role.height * self._scale), self._scale)
-            role.paint(art, Random(role.name))
-            _leave_room_for_noise(art)
-            self._cast[role.name] = art
-        return self._cast[role.name]
+    def _picture_of(self, sprite: Sprite) -> tuple[Image, Flags]:
+        """Painted when it is first needed, to keep start-up short."""
+        if sprite.name not in self._pictures:
+            canvas = Canvas(
+                _even(sprite.width * self._scale), _even(sprite.height * self._scale), self._scale
+            )
+            sprite.paint(canvas, Random(sprite.name))
+            self._pictures[sprite.name] = _with_headroom(canvas), canvas.opaque
+        return self._pictures[sprite.name]
 
 
 class MockRecording(Recording):
@@ -161,5 +165,6 @@ def _subsampled(yuv: Image) -> Planes:
     return yuv[0], yuv[1, ::2, ::2], yuv[2, ::2, ::2]
 
 
-def _leave_room_for_noise(canvas: Canvas) -> None:
-    canvas.yuv.clip(NOISE_REACH, 255 - NOISE_REACH, out=canvas.yuv)
+def _with_headroom(canvas: Canvas) -> Image:
+    """Its planes, clipped so that adding noise cannot overflow."""
+    return canvas.yuv.clip(MAX_NOISE, 255 - MAX_NOISE)

@@ -16,7 +16,7 @@ from pidetect.frame import Frame
 from pidetect.settings.camera import CameraSettings
 
 TIMES = np.arange(0, 30, 0.1).tolist()
-CAST = {"airship", "balloon", "robot", "van"}
+SPRITES = {"airship", "balloon", "robot", "van"}
 
 
 def visits(scene):
@@ -52,15 +52,15 @@ def test_the_picture_changes_inside_the_ground_truth():
 
 
 @pytest.mark.parametrize("seed", range(4))
-def test_the_whole_cast_passes_in_half_a_minute_with_quiet_gaps(seed):
+def test_every_sprite_passes_in_half_a_minute_with_quiet_gaps(seed):
     seen = visits(MockScene(seed=seed))
-    assert {name for names in seen for name in names} == CAST
+    assert {name for names in seen for name in names} == SPRITES
     lead_in, *gaps, _ = [len(list(run)) / 10 for busy, run in groupby(seen, bool) if not busy]
     assert 2 <= lead_in <= 5
     assert min(gaps) >= 4
 
 
-def test_seeds_change_the_street_and_the_order_but_not_the_cast():
+def test_seeds_change_the_street_and_the_order_but_not_the_sprites():
     def van(scene):
         for time in TIMES:
             for found in scene.objects(time):
