@@ -15,6 +15,7 @@ from pidetect.settings import places
 from pidetect.settings.load import Sources
 
 IDENTIFY_SECONDS = 5.0
+"""A daemon answers at once unless it is suspended. This allows for a loaded board."""
 ANSWER_SECONDS = 30.0
 """Longer than any of the daemon's own waits, whose refusals say more than a time-out here."""
 JOIN_GROUP = f"run `sudo usermod -aG {places.SERVICE_GROUP} $USER` and log in again"
@@ -76,7 +77,7 @@ class LocalDaemons:
 
     daemons: list[DaemonClient]
     errors: dict[Path, DaemonError]
-    """Runtime folders that may hold others, and what kept us from asking them."""
+    """For each runtime folder that could not be searched, the reason."""
 
     @classmethod
     def find(cls) -> "LocalDaemons":
@@ -89,7 +90,7 @@ class LocalDaemons:
         return local
 
     def why_unreachable(self, sources: Sources) -> DaemonError | None:
-        """What hides a daemon that these options could mean."""
+        """The error that kept us from a daemon that these options could mean."""
         instance = sources.instance or places.instance_of(sources.path)
         folders = places.own_runtime_dirs(instance)
         if places.is_service_config(sources.path):
@@ -130,7 +131,7 @@ class LocalDaemons:
 
     def _search(self, folder: Path) -> None:
         with _explained(folder):
-            # Unlike glob, iterdir tells of a folder that we may not read.
+            # Unlike glob, iterdir raises for a folder that we may not read.
             paths = sorted(folder.iterdir()) if sockets.is_trusted(folder) else []
         for path in paths:
             if path.match(sockets.PATTERN):

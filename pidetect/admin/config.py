@@ -23,7 +23,9 @@ class ConfigEditor:
         self.path = sources.path
         self._daemons = local.reading(sources)
         self._unreachable = local.why_unreachable(sources)
-        self._views = [as_seen_by(daemon, sources) for daemon in self._daemons] or [as_seen_by(None, sources)]
+        self._sources = [as_seen_by(daemon, sources) for daemon in self._daemons] or [
+            as_seen_by(None, sources)
+        ]
         if hint := local.other_config(sources):
             raise SettingsError(hint)
 
@@ -32,8 +34,8 @@ class ConfigEditor:
         return ConfigFile.read(self.path) if os.path.lexists(self.path) else ConfigFile(self.path, "")
 
     def check(self, file: ConfigFile) -> None:
-        for view in self._views:
-            view.without_remote_changes(file)
+        for sources in self._sources:
+            sources.without_remote_changes(file)
 
     def check_writable(self) -> None:
         file = self.path.resolve()
@@ -42,7 +44,7 @@ class ConfigEditor:
             raise PidetectError(f"you may not replace {self.path}: use sudo, or join the group that owns it")
 
     def set(self, values: Mapping[str, object]) -> list[str]:
-        """Sets dotted keys, or removes those given `None`. Returns what became of it, in sentences."""
+        """Sets dotted keys, or removes those given `None`. Says what each daemon made of it."""
         with self._locked():
             old = new = self.read()
             for name, value in values.items():
@@ -62,9 +64,9 @@ class ConfigEditor:
         return self._reload(keys)
 
     def _keys_changed(self, old: ConfigFile, new: ConfigFile) -> list[str]:
-        after = self._views[0].without_remote_changes(new)
+        after = self._sources[0].without_remote_changes(new)
         try:
-            before = self._views[0].without_remote_changes(old)
+            before = self._sources[0].without_remote_changes(old)
         except SettingsError:
             return []
         # A key that is newly written counts even if its value is the default.
@@ -78,20 +80,20 @@ class ConfigEditor:
 
     def _write(self, old: ConfigFile, new: ConfigFile, keys: Collection[str]) -> None:
         self.check(new)
-        _refuse_missing_files(self._views[0].without_remote_changes(new), keys)
+        _refuse_missing_files(self._sources[0].without_remote_changes(new), keys)
         try:
             write_atomically(self.path, new.text.encode())
         except OSError as error:
             raise PidetectError(
                 f"{self.path} cannot be written, and is unchanged: {error.strerror}"
             ) from None
-        for view in self._views:
-            before = view.without_remote_changes(new)
+        for sources in self._sources:
+            before = sources.without_remote_changes(new)
             with suppress(SettingsError):
-                before = view.without_remote_changes(old)
-            view.remote_changes(before).discard(keys)
+                before = sources.without_remote_changes(old)
+            sources.remote_changes(before).discard(keys)
             if os.path.isdir(before.state_dir):  # noqa: PTH112 - it never raises
-                view.record_run(before)  # for the daemon to find its state under a new name or state_dir
+                sources.record_run(before)  # for the daemon to find its state under a new name or state_dir
 
     def _reload(self, keys: Collection[str]) -> list[str]:
         outcomes = [_reloaded(daemon, keys) for daemon in self._daemons]
@@ -100,14 +102,14 @@ class ConfigEditor:
         if any(key.startswith("coordinator.") for key in keys):
             outcomes.append("The coordinator reads its settings when it starts.")
         outcomes = outcomes or ["No running daemon reads this file; one will when it starts."]
-        camera = self._views[0].without_remote_changes(self.read()).camera
+        camera = self._sources[0].without_remote_changes(self.read()).camera
         if "camera.source" in keys and camera.is_recording and not os.path.lexists(camera.path):
             outcomes.append(f"But there is no file or folder {camera.source}.")
         return outcomes
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
-        """Makes changes take turns. The lock is on the folder, since the file is replaced."""
+        """Lets one change run at a time. The lock is on the folder, since the file is replaced."""
         self.check_writable()
         folder = self.path.resolve().parent
         folder.mkdir(parents=True, exist_ok=True)

@@ -22,6 +22,7 @@ from pidetect.settings.schema import Settings
 from pidetect.settings.toml_text import toml_key, toml_value
 
 ORIGIN_COLUMN = 48
+"""Where `config show` starts its comments: past most settings, and within 80 columns."""
 FROM_STDIN = "-"
 
 

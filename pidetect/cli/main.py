@@ -33,6 +33,7 @@ COMMANDS = {
     },
 }
 INTERRUPTED = 130
+"""A shell's exit status after Ctrl-C."""
 
 
 class Failure(click.ClickException):

@@ -21,38 +21,43 @@ from pidetect.node.control.protocol import Command
 from pidetect.settings.load import Sources
 
 LINES_ABOVE = 3
+"""The rates, the detections and the ruler."""
 LINES_BELOW = 2
+"""The problems and the legend."""
 RULER_WIDTH = 4
+"""Columns left of the picture."""
 RETRY_SECONDS = 0.5
+"""Between questions to a daemon that has no frames."""
 PIPED_SECONDS = 1.0
+"""Between lines, where the output is not a terminal."""
 
 
 @dataclass
-class _View:
+class _Reading:
     status: Status | None = None
     annotated: AnnotatedFrame | None = None
-    trouble: str = ""
+    problems: str = ""
 
 
-class _Watcher:
+class _Poller:
     """Follows one camera, across restarts of its daemon."""
 
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
         self._daemon: DaemonClient | None = find_daemon(sources)
 
-    def look(self) -> _View:
+    def poll(self) -> _Reading:
         try:
             self._daemon = self._daemon or find_daemon(self._sources)
-            view = _View(self._daemon.status())
+            view = _Reading(self._daemon.status())
             assert view.status is not None
             if view.status.health != "stalled":
                 with suppress(MessageError):  # the next status says why no frame came
                     view.annotated = self._daemon.ask(Command.ANNOTATED_FRAME, AnnotatedFrame)
-            view.trouble = "; ".join(view.status.problems)
+            view.problems = "; ".join(view.status.problems)
         except PidetectError as error:
             self._daemon = None
-            return _View(trouble=f"Waiting, as {error}")
+            return _Reading(problems=f"Waiting, as {error}")
         return view
 
 
@@ -64,27 +69,27 @@ def command(sources: Sources, fps: int) -> None:
 
     The rulers give the 0 to 1 coordinates that zones use. Into a pipe, it prints a line each second.
     """
-    watcher = _Watcher(sources)
+    poller = _Poller(sources)
     with suppress(KeyboardInterrupt):
         if sys.stdout.isatty():
-            _show_until_quit(watcher, fps)
+            _show_until_quit(poller, fps)
         else:
-            _print_for_ever(watcher)
+            _print_for_ever(poller)
 
 
-def _print_for_ever(watcher: _Watcher) -> None:
+def _print_for_ever(poller: _Poller) -> None:
     while True:
-        view = watcher.look()
-        click.echo("  ".join(filter(None, [_rates(view), _findings(view), printable(view.trouble)])))
+        view = poller.poll()
+        click.echo("  ".join(filter(None, [_rates(view), _detections(view), printable(view.problems)])))
         time.sleep(PIPED_SECONDS)
 
 
-def _show_until_quit(watcher: _Watcher, fps: int) -> None:
+def _show_until_quit(poller: _Poller, fps: int) -> None:
     layers = Layers()
     with Screen() as screen:
         while True:
             began = time.monotonic()
-            view = watcher.look()
+            view = poller.poll()
             _show(screen, view, layers)
             pause = 1 / fps if view.annotated else RETRY_SECONDS
             keys = screen.read_keys(began + pause - time.monotonic()).lower()
@@ -94,22 +99,22 @@ def _show_until_quit(watcher: _Watcher, fps: int) -> None:
             layers.mask ^= "m" in keys
 
 
-def _show(screen: Screen, view: _View, layers: Layers) -> None:
+def _show(screen: Screen, view: _Reading, layers: Layers) -> None:
     columns, rows = os.get_terminal_size()
     columns, rows = columns or 80, rows or 24  # a serial line has no size
-    lines = {0: _rates(view), 1: _findings(view)}
+    lines = {0: _rates(view), 1: _detections(view)}
     cells = None
     if view.annotated is not None:
         frame, observation = view.annotated.unpack()
         size = fitted_size(frame, columns - RULER_WIDTH, rows - LINES_ABOVE - LINES_BELOW)
         cells = Picture(frame, *size).draw(observation, view.annotated.scene, layers)
         lines |= _rulers(cells)
-    lines[rows - 2] = click.style(printable(view.trouble)[:columns], fg="yellow")
+    lines[rows - 2] = click.style(printable(view.problems)[:columns], fg="yellow")
     lines[rows - 1] = _legend(layers)
     screen.show(lines, cells, RULER_WIDTH, LINES_ABOVE)
 
 
-def _rates(view: _View) -> str:
+def _rates(view: _Reading) -> str:
     if (status := view.status) is None:
         return ""
     heat = "" if status.temperature is None else f"  {status.temperature:.0f} °C"
@@ -120,7 +125,7 @@ def _rates(view: _View) -> str:
     )
 
 
-def _findings(view: _View) -> str:
+def _detections(view: _Reading) -> str:
     observation = view.annotated.unpack()[1] if view.annotated else None
     if observation is None:
         return ""

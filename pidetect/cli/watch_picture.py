@@ -18,6 +18,7 @@ from pidetect.settings.scene import Polygon, SceneSettings
 
 UPPER_HALF = ord("▀")
 BRAILLE = 0x2800
+"""Unicode's blank Braille pattern, to which each dot adds its bit."""
 DOT_BITS = np.array([[0x01, 0x08], [0x02, 0x10], [0x04, 0x20], [0x40, 0x80]])
 DOTS_DOWN, DOTS_ACROSS = DOT_BITS.shape
 
@@ -25,6 +26,7 @@ PALE_BLUE = (255, 190, 110)
 PICTURE_BRIGHTNESS = 0.8
 """Dimmed, so that the dots stand out on it."""
 MASK_OPACITY = 0.45
+"""Of the yellow over the picture. Chosen by eye, like the next."""
 IGNORED_BRIGHTNESS = 0.35
 
 

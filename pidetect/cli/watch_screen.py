@@ -28,6 +28,7 @@ PALETTE_SATURATION = 1.8
 """The palette has few pale colours, and would turn most of a real scene grey."""
 CUBE_LEVELS = np.array([0, 95, 135, 175, 215, 255])
 CUBE_START, GREYS_START = 16, 232
+"""Where the 6x6x6 colour cube and the greys begin in xterm's 256 colours."""
 GREY_LEVELS = np.arange(8, 239, 10)
 
 

@@ -19,7 +19,8 @@ ZONES = {
     "market": {"sky": [[0.04, 0.04], [0.7, 0.04], [0.6, 0.44], [0.04, 0.44]]},
 }
 """By camera."""
-SHOWN_OFF = {"publish.descriptors": True, "remote.zones": True, "remote.snapshot": True}
+LINES = {"high-street": {"crossing": [[0.5, 0.97], [0.5, 0.6]]}}
+FEATURES = {"publish.descriptors": True, "remote.zones": True, "remote.snapshot": True}
 
 # Anything else could take the demo off loopback, or into a real camera's files.
 ADJUSTABLE = (
@@ -32,23 +33,31 @@ log = logging.getLogger(__name__)
 
 class Plan:
     def __init__(self, sources: Sources, folder: Path) -> None:
-        wishes = _wishes(sources)
-        wished = changed(Settings(), wishes)
+        overrides = _overrides(sources)
+        requested = changed(Settings(), overrides)
         # A camera that is installed here would empty its outbox into a broker on the usual port.
-        intruding = wished.mqtt.port is None and places.service_config(None).exists()
+        is_installed = requested.mqtt.port is None and places.service_config(None).exists()
         common = {
             "mqtt.host": HOST,
-            "mqtt.port": free_port(0 if intruding else wished.mqtt.broker_port),
-            "coordinator.port": free_port(wished.coordinator.port),
+            "mqtt.port": free_port(0 if is_installed else requested.mqtt.broker_port),
+            "coordinator.port": free_port(requested.coordinator.port),
         }
 
-        def part(name: str, own: dict[str, object]) -> Settings:
+        def settings_for(name: str, own: dict[str, object]) -> Settings:
             place = {"name": name, "state_dir": str(folder / name)}
-            return changed(changed(Settings(), own), wishes | common | place)
+            return changed(changed(Settings(), own), overrides | common | place)
 
-        self.coordinator = part("coordinator", {})
+        self.coordinator = settings_for("coordinator", {})
         self.cameras = [
-            part(name, {"camera.source": f"mock:{seed}", "scene.zones": zones, **SHOWN_OFF})
+            settings_for(
+                name,
+                {
+                    "camera.source": f"mock:{seed}",
+                    "scene.zones": zones,
+                    "scene.lines": LINES.get(name, {}),
+                    **FEATURES,
+                },
+            )
             for seed, (name, zones) in enumerate(ZONES.items(), start=1)
         ]
 
@@ -61,13 +70,13 @@ def write_config(settings: Settings) -> Path:
     return path
 
 
-def _wishes(sources: Sources) -> dict[str, object]:
+def _overrides(sources: Sources) -> dict[str, object]:
     """What the user asked of the demo. The machine's own config file is not meant for it."""
     file = sources.read_file() if sources.config else ConfigFile(sources.path, "")
-    wishes = {key: value for key, value, origin in sources.trace(file)[1] if origin != REMOTE}
-    if ignored := [key for key in wishes if not key.startswith(ADJUSTABLE)]:
+    overrides = {key: value for key, value, origin in sources.trace(file)[1] if origin != REMOTE}
+    if ignored := [key for key in overrides if not key.startswith(ADJUSTABLE)]:
         log.warning("The demo chooses these itself: %s", ", ".join(ignored))
-    return {key: value for key, value in wishes.items() if key not in ignored}
+    return {key: value for key, value in overrides.items() if key not in ignored}
 
 
 def _without_nulls(table: dict[str, object]) -> dict[str, object]:

@@ -13,6 +13,7 @@ from pidetect.errors import PidetectError
 from pidetect.settings.schema import Settings
 
 STOPPING_SECONDS = 5
+"""Before a process is killed. A daemon stops within about two."""
 
 
 @dataclass(frozen=True)
@@ -23,8 +24,8 @@ class Part:
 
     def check(self) -> None:
         if self.process.returncode is not None:
-            last_words = self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
-            raise PidetectError(f"{self.name} stopped with status {self.process.returncode}: {last_words}")
+            last_line = self.log.read_text("utf-8", "replace").strip().rpartition("\n")[2]
+            raise PidetectError(f"{self.name} stopped with status {self.process.returncode}: {last_line}")
 
     async def stop(self) -> None:
         with suppress(ProcessLookupError):
@@ -50,8 +51,10 @@ async def running(command: str, each: list[Settings]) -> AsyncIterator[list[Part
 async def _start(command: str, settings: Settings) -> Part:
     config = write_config(settings)
     log = config.with_name("log")
-    # Its socket goes where `pidetect status` will not take it for this machine's camera.
-    environment = os.environ | {"RUNTIME_DIRECTORY": str(settings.state_dir)}
+    # So that nothing is left behind, and `pidetect status` does not take it for this machine's camera.
+    environment = os.environ | dict.fromkeys(
+        ("STATE_DIRECTORY", "RUNTIME_DIRECTORY"), str(settings.state_dir)
+    )
     environment.pop("NOTIFY_SOCKET", None)
     with log.open("wb") as output:
         process = await asyncio.create_subprocess_exec(

@@ -12,6 +12,7 @@ from pidetect.settings.schema import Settings
 from pidetect.settings.toml_text import toml_value
 
 COMMENT_WIDTH = 100
+"""Columns, in the example config."""
 
 EXAMPLE_INTRODUCTION = """\
 # pidetect's settings. A line that starts with # is a comment, and the values in comments are the defaults.

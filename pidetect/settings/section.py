@@ -5,6 +5,7 @@ from typing import Annotated, dataclass_transform
 from msgspec import Meta, Struct, field
 
 MAX_NAME_LENGTH = 64
+"""Characters: as many as a Linux host name, which is the default name, can have."""
 
 # Literal characters, because Python and JSON Schema share no escape for them.
 _ENDS_OF_PLANES = "".join(chr(plane << 16 | end) for plane in range(1, 17) for end in (0xFFFE, 0xFFFF))

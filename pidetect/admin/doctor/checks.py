@@ -17,6 +17,7 @@ from pidetect.settings import places
 from pidetect.settings.load import REMOTE, Sources
 
 FIRST_FRAME_SECONDS = 5.0
+"""More than two frame periods at the lowest camera.fps."""
 
 
 def run_checks(sources: Sources) -> Iterator[tuple[str, Finding]]:
@@ -60,8 +61,8 @@ def _with_daemon(context: CheckContext, daemon: DaemonClient, asked: Sources) ->
         pending, status = daemon.ask(Command.PENDING, ReloadResult).pending, daemon.status()
     except DaemonError as error:
         return replace(context, unreachable=error)
-    unlike = (*pending, *set(asked.pinned) - set(daemon.info.pinned))
-    return replace(context, daemon=daemon, status=status, pending=pending, unlike_daemon=unlike)
+    differing = (*pending, *set(asked.pinned) - set(daemon.info.pinned))
+    return replace(context, daemon=daemon, status=status, pending=pending, differing_keys=differing)
 
 
 def check_config(context: CheckContext) -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from pidetect.settings.keys import keys_of
 from pidetect.settings.schema import Settings
 
 LITTLE_FREE_MEGABYTES = 100
+"""Twice the free space at which clips stop being written."""
 HIDDEN_FROM_THE_SERVICE = ("home", "root", "run/user", "tmp", "var/tmp")
 """By the unit's ProtectHome= and PrivateTmp=."""
 

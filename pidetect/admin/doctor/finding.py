@@ -48,13 +48,13 @@ class CheckContext:
     daemon: DaemonClient | None = None
     status: Status | None = None
     unreachable: DaemonError | None = None
-    """What keeps us from a daemon that may be running."""
+    """Why a daemon that may be running cannot be asked."""
     pending: tuple[str, ...] = ()
     """Keys that the daemon has yet to reload."""
-    unlike_daemon: tuple[str, ...] = ()
+    differing_keys: tuple[str, ...] = ()
     """Keys whose values in the daemon may not be those in `settings`."""
 
     def daemon_shares(self, section: str) -> bool:
         return self.daemon is not None and not any(
-            key.startswith(f"{section}.") for key in self.unlike_daemon
+            key.startswith(f"{section}.") for key in self.differing_keys
         )

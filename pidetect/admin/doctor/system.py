@@ -7,13 +7,17 @@ from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed
 from pidetect.settings import places
 
 TOOL_SECONDS = 10
+"""For systemctl or vcgencmd, which take well under a second unless they hang."""
 UNIT_PROPERTIES = "LoadState,ActiveState,SubState,UnitFileState,ExecMainStatus,NRestarts"
 BAD_CONFIG = "78"
+"""The daemon's exit status, EX_CONFIG."""
 
-# Bits of `vcgencmd get_throttled`, as they are now. Each is latched since boot 16 bits higher.
 UNDER_VOLTAGE = 0b0001
+"""A bit of `vcgencmd get_throttled`."""
 TOO_HOT = 0b1110
+"""Its bits for a capped frequency, throttling and the soft temperature limit."""
 SINCE_BOOT = 16
+"""Each bit is repeated this much higher, where it stays set until the next boot."""
 
 
 def check_unit(context: CheckContext) -> Iterator[Finding]:

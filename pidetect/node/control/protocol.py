@@ -10,8 +10,11 @@ from msgspec import Struct
 from pidetect.errors import MessageError
 
 LENGTH_BYTES = 4
+"""The big-endian length before each message."""
 MAX_COMMAND_BYTES = 256
+"""A command is one word."""
 MAX_ANSWER_BYTES = 1 << 28
+"""Room for a colour frame of the largest size, with its mask and keypoints."""
 
 Value = TypeVar("Value")
 

@@ -28,13 +28,21 @@ from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
 
 MAX_CLIENTS = 32
+"""Each has a thread. More wait their turn."""
 MAX_STREAMS = 4
+"""Recordings at once. Each may hold a backlog."""
 STREAM_BACKLOG_BYTES = 32 << 20
+"""About five seconds of 640x480 at 15 fps, to ride out a slow card."""
 COMMAND_SECONDS = 1.0
+"""A client sends its command as it connects, so a silent one is dropped after this."""
 SEND_SECONDS = 10.0
+"""A client that reads nothing for this long is dropped."""
 FRAME_SECONDS = 5.0
+"""More than two frame periods at the lowest camera.fps."""
 RELOAD_SECONDS = 20.0
+"""Longer than a camera takes to reopen with new settings."""
 ACCEPT_RETRY_SECONDS = 0.5
+"""Keeps a lack of descriptors from becoming a busy loop."""
 
 
 class _FrameQueue:
