@@ -3,6 +3,8 @@
 
 # Not /tmp, which Trixie keeps in memory.
 WORK=$PREFIX/work
+# The first that can cancel a capture, without which a stalled camera never closes.
+OLDEST_PICAMERA2=0.3.20
 SOURCES=(pyproject.toml setup.py MANIFEST.in README.md cython_ext pidetect)
 
 # Not uname, since a 32-bit system usually runs a 64-bit kernel.
@@ -24,7 +26,16 @@ install_packages() {
     if is_32_bit; then packages+=(python3-av python3-opencv); fi
     if $local_broker; then packages+=(mosquitto mosquitto-clients); fi
     apt-get -qq -o DPkg::Lock::Timeout=600 install --no-install-recommends --no-upgrade "${packages[@]}"
+    if [[ ${packages[*]} == *picamera2* ]]; then check_picamera2; fi
     if $local_broker; then start_local_broker; fi
+}
+
+# An old one is not upgraded here, since it must match the libcamera and the kernel.
+check_picamera2() {
+    local version
+    version=$(dpkg-query -W -f='${Version}' python3-picamera2)
+    dpkg --compare-versions "$version" ge "$OLDEST_PICAMERA2" ||
+        fail "picamera2 $version is older than $OLDEST_PICAMERA2: run 'sudo apt full-upgrade', reboot, and try again"
 }
 
 start_local_broker() {

@@ -1,6 +1,7 @@
 """A Raspberry Pi camera, through picamera2, read in place without a copy."""
 
 import gc
+import logging
 import mmap
 import os
 import time
@@ -14,14 +15,21 @@ from picamera2 import CompletedRequest, Picamera2
 
 from pidetect.camera import remedies
 from pidetect.camera.base import Camera
-from pidetect.camera.pi_setup import configure
+from pidetect.camera.pi_process import take_libcamera_errors
+from pidetect.camera.pi_setup import configure, load_tuning
 from pidetect.camera.shape import Orientation, oriented
 from pidetect.errors import CameraError
 from pidetect.frame import Frame, Planes
 from pidetect.settings.camera import CameraSettings
 
+log = logging.getLogger(__name__)
+
 DEVICES = Path("/dev")
-OLDEST_BELIEVABLE_SECONDS = 60.0
+STARTUP_FRAMES = 12
+"""libcamera drops the first 7 or 8 frames, at the set rate, while exposure settles. The rest is margin."""
+LOG_SECONDS = 10.0
+"""How often libcamera's errors are passed on while frames come."""
+MAX_FRAME_AGE_SECONDS = 60.0
 """A sensor timestamp that is older than this, or in the future, comes from some other clock."""
 
 
@@ -34,6 +42,7 @@ class PiCamera(Camera):
         self._held: CompletedRequest | None = None
         self._mapped: dict[int, Planes] = {}
         self._previous: tuple[int, float] | None = None
+        self._log_due = 0.0
         self._picam: Picamera2 = None
         _check_permissions()
         try:
@@ -46,6 +55,10 @@ class PiCamera(Camera):
         self.close()
         raise explained
 
+    @property
+    def frame_interval(self) -> float:
+        return (1 if self._previous else STARTUP_FRAMES) / self.fps
+
     def read(self, timeout: float) -> Frame:
         try:
             self._release()
@@ -53,14 +66,17 @@ class PiCamera(Camera):
             self._job = self._job or self._picam.capture_request(wait=False)
             self._held = self._job.get_result(timeout)
         except TimeoutError:
+            self._forward_log()
             raise self._stalled(timeout, "check its cable and the power supply") from None
         except (RuntimeError, OSError) as error:
             raise self._explain(error) from error
         self._job = None
         metadata = self._held.get_metadata()
         now = time.monotonic()
+        if now > self._log_due:
+            self._forward_log()
         age = now - metadata.get("SensorTimestamp", now * 1e9) / 1e9
-        clock = now - age if 0 <= age < OLDEST_BELIEVABLE_SECONDS else now
+        clock = now - age if 0 <= age < MAX_FRAME_AGE_SECONDS else now
         index = self._count(clock, metadata.get("FrameDuration", 1e6 / self.fps) / 1e6)
         planes = oriented(self._planes(self._held), self._orientation)
         return Frame(index, time.time() - (now - clock), clock, planes)
@@ -79,15 +95,16 @@ class PiCamera(Camera):
         gc.collect()  # picamera2 frees its descriptors only as its reference cycles are collected.
 
     def _start(self, number: int, settings: CameraSettings) -> None:
-        found = len(Picamera2.global_camera_info())
-        if number >= found:
-            raise CameraError(
-                f"{self.description} was not found ({found} connected): check the cable with the power off, "
-                "and `rpicam-hello --list-cameras`; to try without one, set camera.source=mock"
-            )
+        tuning = load_tuning(settings)
         # Built in two steps, to have something to close if the second fails.
         self._picam = Picamera2.__new__(Picamera2)
-        self._picam.__init__(number)
+        try:
+            self._picam.__init__(number, tuning=tuning)
+        except (RuntimeError, IndexError):
+            # Counting them first would set the cameras up without the tuning file.
+            if number < (found := len(Picamera2.global_camera_info())):
+                raise
+            raise remedies.not_found(self.description, found) from None
         self.description += f" ({self._picam.camera_properties.get('Model', 'unknown model')})"
         self.fps = configure(self._picam, settings)
         if self._picam.stream_configuration()["format"] != "YUV420":
@@ -102,13 +119,20 @@ class PiCamera(Camera):
             error.__context__, RuntimeError | PermissionError
         ):
             error = error.__context__
-        if isinstance(error, CameraError):
-            return CameraError(str(error))
+        logged = take_libcamera_errors()
         if isinstance(error, PermissionError):
             return remedies.not_permitted(error.filename or self.description)
         if "busy" in str(error).lower():
             return remedies.busy(self.description)
-        return CameraError(f"{self.description} failed: {error}")
+        if "allocate" in f"{error} {logged}":
+            return remedies.out_of_cma(self.description)
+        message = str(error) if isinstance(error, CameraError) else f"{self.description} failed: {error}"
+        return CameraError(f"{message} (libcamera: {logged})" if logged else message)
+
+    def _forward_log(self) -> None:
+        self._log_due = time.monotonic() + LOG_SECONDS
+        if logged := take_libcamera_errors():
+            log.warning("libcamera: %s", logged)
 
     def _count(self, clock: float, frame_seconds: float) -> int:
         """picamera2 skips frames without saying so, but the sensor's timestamps show how many."""

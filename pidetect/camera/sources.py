@@ -1,8 +1,5 @@
 """Turns `camera.source` into an open camera or recording, importing only what that source needs."""
 
-import logging
-import os
-
 from pidetect.camera.base import Camera, Recording
 from pidetect.camera.paced import PacedCamera
 from pidetect.camera.shape import Orientation, wanted_size
@@ -66,16 +63,11 @@ def is_live(source: str) -> bool:
 
 
 def _open_pi(number: int, settings: CameraSettings) -> Camera:
-    # Both would repeat their complaints at every retry, and our own errors give the cause.
-    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:FATAL")
-    logging.getLogger("picamera2").setLevel(logging.CRITICAL)
-    try:
-        from pidetect.camera.pi import PiCamera
-    except (ImportError, ValueError) as error:  # ValueError: pip's NumPy is hiding apt's.
-        raise CameraError(
-            f"picamera2 cannot be imported ({error}): on a Pi, install with deploy/install.sh; "
-            "to try without a camera, set camera.source=mock"
-        ) from error
+    from pidetect.camera.pi_process import reset_picamera2
+
+    reset_picamera2()
+    from pidetect.camera.pi import PiCamera
+
     return PiCamera(number, settings)
 
 

@@ -25,7 +25,7 @@ URL = re.compile(r".*://.*|(rtsps?|https?)[:/].*|[^/]+:.*@.*", re.IGNORECASE | r
 
 
 class CameraSettings(Section):
-    """Where frames come from. Exposure, white balance, focus and flicker are for Pi cameras."""
+    """Where frames come from. Exposure, white balance, focus, flicker and tuning are for Pi cameras."""
 
     source: Annotated[
         str,
@@ -84,7 +84,7 @@ class CameraSettings(Section):
     )
     white_balance: Annotated[
         Literal["auto", "daylight", "cloudy", "indoor", "fluorescent", "tungsten", "incandescent"],
-        Meta(description="The light that white balance assumes."),
+        Meta(description="The light that white balance is held at."),
     ] = "auto"
     focus: (
         Annotated[
@@ -97,6 +97,18 @@ class CameraSettings(Section):
         Literal["off", "50hz", "60hz"],
         Meta(description="The mains frequency, to keep lamps from banding the picture."),
     ] = "off"
+
+    tuning_file: (
+        Annotated[
+            str,
+            Meta(
+                min_length=1,
+                max_length=4096,
+                description="A path, or a name such as imx219_noir.json. Unset: libcamera's for the sensor.",
+            ),
+        ]
+        | None
+    ) = None
 
     @property
     def is_recording(self) -> bool:

@@ -155,6 +155,18 @@ def test_throttling(flags, line, tool, config):
     assert re.search(line, doctor("--config", config, exits=int("FAIL" in line)))
 
 
+@pytest.mark.parametrize(
+    ("kilobytes", "line"), [(262144, "ok memory .*256 MB"), (8192, "warn memory .*cma-128")]
+)
+def test_a_pi_cameras_contiguous_memory(kilobytes, line, machine, config):
+    (machine / "proc").mkdir()
+    (machine / "proc/meminfo").write_text(
+        f"MemTotal: 427072 kB\nCmaTotal:   {kilobytes} kB\nCmaFree: 900 kB\n"
+    )
+    assert "CMA" not in doctor("--config", config)
+    assert re.search(line, doctor("--config", config, "--set", "camera.source=pi:99", exits=1))
+
+
 def test_files_that_the_service_cannot_reach(machine, broker, monkeypatch):
     monkeypatch.setattr(places, "SERVICE_USER", pwd.getpwnam("nobody").pw_name)
     config = mock_config(places.service_config(None), broker.port)

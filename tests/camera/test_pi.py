@@ -38,7 +38,7 @@ def libcamera(request):
 def connect(libcamera):
     def connect(**traits):
         sensor = libcamera.Camera(**traits)
-        libcamera.CameraManager.singleton().cameras[:] = [sensor]
+        libcamera.board.cameras[:] = [sensor]
         return sensor
 
     return connect
@@ -67,7 +67,12 @@ def held():
 
 
 @pytest.mark.parametrize(
-    ("model", "size", "mode"), [("imx219", (640, 480), (1640, 1232)), ("imx708", (640, 360), (2304, 1296))]
+    ("model", "size", "mode"),
+    [
+        ("imx219", (640, 480), (1640, 1232)),
+        ("imx708", (640, 360), (2304, 1296)),
+        ("ov5647", (640, 480), (1296, 972)),
+    ],
 )
 def test_defaults_give_the_sensors_whole_view_and_shape(connect, model, size, mode):
     sensor = connect(model=model)
@@ -83,6 +88,21 @@ def test_a_large_picture_takes_a_mode_that_is_sharp_enough(connect):
     sensor = connect()
     with pi(width=1920, fps=10):
         assert sensor.mode.size == (3280, 2464)
+
+
+def test_a_subsampled_mode_is_used_only_for_its_rate(connect):
+    sensor = connect(model="ov5647")
+    with pi(fps=60):
+        assert sensor.mode.size == (640, 480)
+
+
+def test_a_quarter_turn_keeps_the_whole_view(libcamera, connect):
+    sensor = connect()
+    with pi(rotate=90) as camera:
+        frame = camera.read(PATIENCE)
+    assert (frame.width, frame.height) == (480, 640)
+    assert sensor.orientation is libcamera.Orientation.Rotate180Mirror  # Flipped top to bottom.
+    assert (frame.grey()[0, 0], frame.grey()[-1, 0]) == (0, 255)
 
 
 def test_a_rate_past_the_full_views_is_lowered_rather_than_cropped(connect, caplog):
@@ -156,7 +176,7 @@ def test_an_exposure_longer_than_a_frame_is_refused():
 
 
 def test_a_second_camera_is_picked_by_number(libcamera):
-    libcamera.CameraManager.singleton().cameras.append(libcamera.Camera("imx708", "/base/i2c@0/sensor@1a"))
+    libcamera.board.cameras.append(libcamera.Camera("imx708", "/base/i2c@0/sensor@1a"))
     with pi() as first, pi(source="pi:1") as second:
         assert (first.read(PATIENCE).height, second.read(PATIENCE).height) == (480, 360)
 
@@ -196,7 +216,7 @@ def test_a_camera_that_vanishes_is_an_error_and_can_come_back(connect):
 def test_a_missing_camera(libcamera):
     with pytest.raises(CameraError, match=r"camera 1 was not found \(1 connected\).*rpicam-hello"):
         pi(source="pi:1")
-    libcamera.CameraManager.singleton().cameras.clear()
+    libcamera.board.cameras.clear()
     with pytest.raises(CameraError, match=r"camera 0 was not found \(0 connected\)"):
         pi()
 

@@ -7,7 +7,7 @@ from pidetect.admin.client import DaemonClient, DaemonError, LocalDaemons, as_se
 from pidetect.admin.doctor.broker import check_broker, check_connection
 from pidetect.admin.doctor.files import check_permissions, check_state
 from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, skipped, warning
-from pidetect.admin.doctor.system import check_board, check_unit
+from pidetect.admin.doctor.system import check_board, check_cma, check_unit
 from pidetect.camera.sources import open_camera
 from pidetect.errors import PidetectError, SettingsError
 from pidetect.node.control.packed import AnnotatedFrame
@@ -104,7 +104,7 @@ def check_camera(context: CheckContext) -> Iterator[Finding]:
             yield passed(f"the daemon gets {frame.width}x{frame.height} frames")
             return
         with open_camera(context.settings.camera) as camera:
-            if first := camera.read(FIRST_FRAME_SECONDS):
+            if first := camera.read(FIRST_FRAME_SECONDS + camera.frame_interval):
                 yield passed(
                     f"{camera.description} gives {first.width}x{first.height} at {camera.fps:.4g} fps"
                 )
@@ -125,4 +125,5 @@ CAMERA_CHECKS: Checks = {
     "daemon": check_daemon,
     "unit": check_unit,
     "board": check_board,
+    "memory": check_cma,
 }

@@ -1,10 +1,13 @@
-"""Checks the systemd unit, and a Pi's power and heat."""
+"""Checks the systemd unit, and a Pi's power, heat and contiguous memory."""
 
+import re
 import subprocess
 from collections.abc import Iterator
 
 from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, skipped, warning
+from pidetect.camera.remedies import CMA_ADVICE
 from pidetect.settings import places
+from pidetect.settings.camera import PI
 
 TOOL_SECONDS = 10
 """For systemctl or vcgencmd, which take well under a second unless they hang."""
@@ -17,6 +20,9 @@ UNDER_VOLTAGE = 0b0001
 TOO_HOT = 0b1110
 """Its bits for a capped frequency, throttling and the soft temperature limit."""
 SINCE_BOOT = 16
+
+ENOUGH_CMA_MEGABYTES = 64
+"""What Raspberry Pi OS reserves on a Zero."""
 """Each bit is repeated this much higher, where it stays set until the next boot."""
 
 
@@ -66,6 +72,19 @@ def check_board(_: CheckContext) -> Iterator[Finding]:
         yield warning(f"the Pi has been hot enough to slow down since boot: {cooling}")
     else:
         yield passed("no low voltage or throttling since boot")
+
+
+def check_cma(context: CheckContext) -> Iterator[Finding]:
+    """Free CMA says little, since the kernel lends it to the page cache."""
+    meminfo = places.root() / "proc/meminfo"
+    found = re.search(r"CmaTotal: +(\d+) kB", meminfo.read_text()) if meminfo.exists() else None
+    if not found or not PI.fullmatch(context.settings.camera.source):
+        return
+    megabytes = int(found[1]) // 1024
+    reserved = (
+        f"{megabytes} MB of contiguous memory (CMA) is reserved for the camera's and the display's buffers"
+    )
+    yield passed(reserved) if megabytes >= ENOUGH_CMA_MEGABYTES else warning(f"only {reserved}: {CMA_ADVICE}")
 
 
 def _output_of(*command: str) -> str | None:

@@ -26,7 +26,7 @@ def _show_the_mock_on_the_fake_sensor():
 
     fake_dma_heap.install()
     scene = MockScene(*SIZE)
-    libcamera.CameraManager.singleton().cameras[0].picture = lambda number, *_: scene.planes(number / 15)
+    libcamera.board.cameras[0].picture = lambda number, *_: scene.planes(number / 15)
 
 
 def _adapt_picamera2_to_the_virtual_camera():
@@ -53,7 +53,6 @@ def _adapt_picamera2_to_the_virtual_camera():
     picamera2.DmaAllocator = PlanarAllocator
     # It has no raw stream to ask about.
     picamera2.Picamera2._get_raw_modes = lambda _: [{"format": "YUV420", "size": SIZE}]
-    picamera2.Picamera2.sensor_modes = [{"format": "YUV420"}]
 
 
 def _buffer(luma):

@@ -1,19 +1,23 @@
 """As much of libcamera's Python binding as picamera2 needs, over a sensor that can misbehave.
 
 Like the real one it pads rows, recycles a few buffers, skips frames when it has no buffer, crops in
-its small modes, and gives limited-range luma unless asked otherwise. Tests steer it through
-`CameraManager.singleton().cameras`.
+its small modes, gives limited-range luma unless asked otherwise, keeps controls from one start to the
+next, and looks for cameras only when its manager is created. Tests control it through `board`.
 """
 
 import copy
+import json
 import mmap
 import os
 import sys
 import threading
 import time
+import weakref
 from collections import deque, namedtuple
 from dataclasses import dataclass
 from enum import Enum, IntEnum
+from functools import cache
+from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
@@ -40,6 +44,7 @@ controls = SimpleNamespace(
         for name in ("ExposureTime", "ExposureTimeMode", "AnalogueGain", "AnalogueGainMode")
     },
     AwbModeEnum=IntEnum("Awb", "Auto Incandescent Tungsten Fluorescent Indoor Daylight Cloudy", start=0),
+    AeExposureModeEnum=IntEnum("Exposure", "Normal Short Long", start=0),
     AfModeEnum=IntEnum("Af", "Manual Auto Continuous", start=0),
     AeFlickerModeEnum=IntEnum("Flicker", "Off Manual Auto", start=0),
     draft=SimpleNamespace(NoiseReductionModeEnum=IntEnum("Noise", "Off Fast HighQuality Minimal", start=0)),
@@ -58,11 +63,36 @@ SENSORS = {
         Mode(Size(2304, 1296), Rectangle(0, 0, 4608, 2592), 56),
         Mode(Size(4608, 2592), Rectangle(0, 0, 4608, 2592), 14),
     ],
+    "ov5647": [
+        Mode(Size(640, 480), Rectangle(16, 0, 2560, 1920), 62),  # Binned, and then subsampled.
+        Mode(Size(1296, 972), Rectangle(0, 0, 2592, 1944), 46),
+        Mode(Size(1920, 1080), Rectangle(348, 434, 1928, 1080), 33),
+        Mode(Size(2592, 1944), Rectangle(0, 0, 2592, 1944), 16),
+    ],
 }
 COMMON_CONTROLS = (
-    "ExposureTime AnalogueGain ExposureValue AwbMode AeFlickerMode AeFlickerPeriod NoiseReductionMode"
+    "ExposureTime AnalogueGain ExposureValue AeExposureMode AeFlickerMode AeFlickerPeriod "
+    "AwbEnable AwbMode ColourTemperature NoiseReductionMode"
 )
+# As in the IMX219's tuning file: microseconds for each exposure mode, and kelvin for two white balance modes.
+LONGEST_EXPOSURES = (66_666, 33_333, 120_000)
+AWB_RANGES = {controls.AwbModeEnum.Auto: (2500, 8000), controls.AwbModeEnum.Daylight: (5500, 6500)}
 PADDING = 0xEE
+
+
+@cache
+def _log_stream():
+    path = os.environ.get("LIBCAMERA_LOG_FILE")
+    return Path(path).open("w") if path else sys.stderr
+
+
+def log_error(message):
+    if "FATAL" not in os.environ.get("LIBCAMERA_LOG_LEVELS", ""):
+        print(
+            f"[0:00:07.123456789] [612] ERROR RPI pipeline_base.cpp:814 {message}",
+            file=_log_stream(),
+            flush=True,
+        )
 
 
 class Printable:
@@ -132,7 +162,8 @@ class CameraConfiguration(list):
         self[0].pixel_format = self._camera.only_format or self[0].pixel_format
         for stream in self:
             planar = stream.pixel_format == "YUV420"
-            row = stream.size.width * (1 if planar else 4)
+            is_raw = stream.pixel_format.startswith("SRGGB")
+            row = stream.size.width * (1 if planar else 2 if is_raw else 4)
             stream.stride = -(-row // self._camera.alignment) * self._camera.alignment
             stream.frame_size = stream.stride * stream.size.height * (3 if planar else 2) // 2
         return self.Status.Valid
@@ -152,6 +183,8 @@ class Camera:
     alignment: int = 64
     only_format: str | None = None
     timestamps: bool = True
+    startup_frames: int = 0
+    """Real sensors drop 7 or 8, which would slow every test."""
     busy: bool = False
     stalled: bool = False
     vanished: bool = False
@@ -162,23 +195,37 @@ class Camera:
         self.mode = self.modes[-1]
         self.properties = {ControlId("Model"): self.model, ControlId("ColorFilterArrangement"): 0}
         self.exposed = 0
+        self.values = {}
+        self.tuning = None
         self._queued = deque()
 
     @property
     def controls(self):
         names = COMMON_CONTROLS.split() + (["AfMode", "LensPosition"] if self.model == "imx708" else [])
-        return {ControlId(name): ControlInfo() for name in names} | {
+        return {ControlId(name): ControlInfo(default=int(name == "LensPosition")) for name in names} | {
             ControlId("FrameDurationLimits"): ControlInfo(round(1e6 / self.mode.fps), 10**7),
             ControlId("ScalerCrop", ControlType.Rectangle): ControlInfo(max=self.mode.view),
         }
+
+    @property
+    def longest_exposure(self):
+        return min(
+            LONGEST_EXPOSURES[self.values.get("AeExposureMode", 0)], self.values["FrameDurationLimits"][1]
+        )
+
+    def white_balance_under(self, kelvin):
+        low, high = AWB_RANGES[self.values.get("AwbMode", 0)]
+        return self.values.get("ColourTemperature", min(max(kelvin, low), high))
 
     def acquire(self):
         if self.busy:
             raise RuntimeError("Failed to acquire camera: Device or resource busy")
         self.busy = True
+        self._manager = CameraManager.singleton()
 
     def release(self):
         self.busy = False
+        self._manager = None
 
     def generate_configuration(self, roles):
         return CameraConfiguration(self, roles)
@@ -197,7 +244,10 @@ class Camera:
         self._queued.append(request)
 
     def start(self, values):
-        self.values = {control.name: value for control, value in values.items()}
+        values = {control.name: value for control, value in values.items()}
+        if values.get("AwbEnable"):
+            self.values.pop("ColourTemperature", None)
+        self.values |= values
         self._stopping = threading.Event()
         self._thread = threading.Thread(target=self._expose, daemon=True)
         self._thread.start()
@@ -214,7 +264,7 @@ class Camera:
             duration / 1e6 - (time.monotonic_ns() - started) / 1e9 % (duration / 1e6)
         ):
             number = (time.monotonic_ns() - started) // (duration * 1000)
-            if self.stalled or self.vanished or not self._queued:
+            if self.stalled or self.vanished or not self._queued or number <= self.startup_frames:
                 continue
             request = self._queued.popleft()
             self._fill(request.buffers[self.stream.stream], number)
@@ -223,7 +273,7 @@ class Camera:
                 request.metadata[ControlId("FrameDuration")] = duration
             request.status = Request.Status.Complete
             self.exposed = number
-            CameraManager.singleton().complete(request)
+            self._manager.complete(request)
 
     def _fill(self, buffer, number):
         (width, height), stride = self.stream.size, self.stream.stride
@@ -238,19 +288,39 @@ class Camera:
             memory.write(b"".join(plane.tobytes() for plane in padded))
 
 
+board = SimpleNamespace(cameras=[Camera()], isp="vc4")
+
+
+def _register_cameras():
+    if f"/{board.isp}/" not in os.environ.get("LIBCAMERA_RPI_CONFIG_FILE", f"/{board.isp}/"):
+        log_error("Unexpected target reported")
+        return []
+    path = os.environ.get("LIBCAMERA_RPI_TUNING_FILE")
+    tuning = json.loads(Path(path).read_text()) if path else None
+    if tuning and "algorithms" not in tuning:
+        log_error("Failed to load tuning data file")
+        return []
+    for camera in board.cameras:
+        camera.tuning = tuning
+    return list(board.cameras)
+
+
 class CameraManager:
-    _only = None
+    _only = staticmethod(lambda: None)
 
     def __init__(self):
-        self.cameras = [Camera()]
+        self.cameras = _register_cameras()
         self.event_fd = os.eventfd(0, os.EFD_NONBLOCK | os.EFD_CLOEXEC)
+        weakref.finalize(self, os.close, self.event_fd)
         self._ready = []
         self._lock = threading.Lock()
 
     @classmethod
     def singleton(cls):
-        cls._only = cls._only or cls()
-        return cls._only
+        """It lasts as long as anything refers to it."""
+        manager = cls._only() or cls()
+        cls._only = weakref.ref(manager)
+        return manager
 
     def complete(self, request):
         with self._lock:
