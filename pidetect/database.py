@@ -55,11 +55,11 @@ class RunningClock:
         self._offset: float = saved - time.monotonic()
 
     @staticmethod
-    def migration(table: str) -> str:
+    def migration(table: str | None = None) -> str:
         """SQL that adds the clock. It goes on from the latest Unix time in `table`'s `received`."""
         now = "CAST(strftime('%s') AS REAL)"
-        start = f"min(coalesce(max(received), {now}), {now})"
-        return f"CREATE TABLE clock AS SELECT {start} AS seconds FROM {table};"
+        start = f"(SELECT min(coalesce(max(received), {now}), {now}) FROM {table})" if table else now
+        return f"CREATE TABLE clock AS SELECT {start} AS seconds;"
 
     def now(self) -> float:
         """For any thread."""

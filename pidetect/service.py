@@ -10,12 +10,13 @@ from contextlib import suppress
 log = logging.getLogger(__name__)
 
 FEEDS_PER_PERIOD = 4
+"""systemd advises two. More lets one come late."""
 
 
 class Service:
     def __init__(self) -> None:
         self._notify = _notifier()
-        self._feed_seconds = _watchdog_seconds() / FEEDS_PER_PERIOD
+        self.watchdog_interval = _watchdog_seconds() / FEEDS_PER_PERIOD
         self._fed_at = -math.inf
         self._status = ""
 
@@ -39,7 +40,7 @@ class Service:
 
     def feed_watchdog(self, now: float) -> None:
         """Call only on seeing that the frame loop has moved on."""
-        if math.isfinite(self._feed_seconds) and now - self._fed_at >= self._feed_seconds:
+        if math.isfinite(self.watchdog_interval) and now - self._fed_at >= self.watchdog_interval:
             self._fed_at = now
             self._tell("WATCHDOG=1")
 

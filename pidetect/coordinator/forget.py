@@ -2,12 +2,13 @@
 
 import threading
 import time
+from contextlib import closing
 
 from paho.mqtt.client import MQTTMessage
 
 from pidetect.mqtt.client import KEEPALIVE_SECONDS, BrokerError
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.home_assistant import discovery_topic
-from pidetect.mqtt.listener import Listener
 from pidetect.mqtt.topics import EVERY, Topics
 from pidetect.settings.mqtt import MqttSettings
 
@@ -19,16 +20,12 @@ def forget(settings: MqttSettings, camera: str) -> dict[str, bytes]:
     """Returns the messages that it cleared, by topic."""
     topics = Topics(settings.prefix, camera)
     found = _retained(settings, topics, camera)
-    listener = Listener(settings, [topics.availability], lambda _: None)
-    listener.open_or_raise()
-    try:
+    with closing(Connection(settings, lambda _: None)) as connection:
+        connection.start_or_raise()
         # Coordinators drop a camera when its availability is cleared, whether or not that was retained.
         for topic in sorted({*found, topics.availability}):
-            listener.client.publish(topic, b"", qos=1, retain=True).wait_for_publish(KEEPALIVE_SECONDS)
-    except RuntimeError:
-        raise BrokerError(f"the broker at {settings.address} hung up: check its ACL") from None
-    finally:
-        listener.close()
+            connection.publish(topic, b"", retain=True)
+        _await_round_trip(connection, settings)
 
     # A broker acknowledges even what its ACL denies.
     left = _retained(settings, topics, camera)
@@ -45,20 +42,20 @@ def _retained(settings: MqttSettings, topics: Topics, camera: str) -> dict[str, 
         if message.retain:
             found[message.topic] = bytes(message.payload)
 
-    listener = Listener(settings, [f"{topics.root}/+", topics.zone_motion(EVERY), discovery], collect)
-    listener.open_or_raise()
-    _await_round_trip(listener, unused_filter=topics.root)
-    seen = -1
-    while seen < len(found):
-        seen = len(found)
-        time.sleep(QUIET_SECONDS)
-    listener.close()
+    filters = [f"{topics.root}/+", topics.zone_motion(EVERY), discovery]
+    with closing(Connection(settings, collect, filters)) as connection:
+        connection.start_or_raise()
+        # The answer queues behind what the broker is sending, so a slow link is not taken for a silence.
+        _await_round_trip(connection, settings)
+        seen = -1
+        while seen < len(found):
+            seen = len(found)
+            time.sleep(QUIET_SECONDS)
     return found
 
 
-def _await_round_trip(listener: Listener, unused_filter: str) -> None:
-    """The answer queues behind what the broker is sending, so a slow link is not taken for a silence."""
+def _await_round_trip(connection: Connection, settings: MqttSettings) -> None:
     answered = threading.Event()
-    listener.client.on_unsubscribe = lambda *_: answered.set()
-    listener.client.unsubscribe(unused_filter)
-    answered.wait(KEEPALIVE_SECONDS)
+    connection.round_trip(answered.set)
+    if not answered.wait(KEEPALIVE_SECONDS):
+        raise BrokerError(f"the broker at {settings.address} hung up or does not answer: check its ACL")

@@ -43,9 +43,9 @@ class Hub:
                 closing(Recorder(settings, history, self.fleet, self._counter))
             )
             self._live = Live(settings, self.fleet, self.recogniser, self.pictures, self._counter)
-            parts.callback(self._live.listener.close)
-            self._live.listener.open(FIRST_ATTEMPT_SECONDS)
-            self._recorder.listener.open(0 if self._live.listener.problem else FIRST_ATTEMPT_SECONDS)
+            parts.callback(self._live.connection.close)
+            self._live.connection.start(FIRST_ATTEMPT_SECONDS)
+            self._recorder.connection.start(0 if self._live.connection.problem else FIRST_ATTEMPT_SECONDS)
             self._parts = parts.pop_all()
         self.remote = self._live.remote
 
@@ -58,13 +58,13 @@ class Hub:
 
     def problems(self) -> list[str]:
         # The live connection comes first, since the other may still be on its first attempt.
-        broker = self._live.listener.problem or self._recorder.listener.problem
+        broker = self._live.connection.problem or self._recorder.connection.problem
         return [problem for problem in (broker, self._recorder.problem) if problem]
 
     def health(self) -> dict[str, object]:
         return {
             "version": VERSION,
-            "connected": not self._live.listener.problem,
+            "connected": not self._live.connection.problem,
             "problems": self.problems(),
             "retention_days": self._retention_days,
             "received": self._counter.received,

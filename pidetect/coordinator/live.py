@@ -7,7 +7,8 @@ from pidetect.coordinator.message_counter import MessageCounter
 from pidetect.coordinator.pictures import Pictures
 from pidetect.coordinator.remote import Remote
 from pidetect.errors import MessageError
-from pidetect.mqtt.listener import Listener
+from pidetect.mqtt.client import ClientOptions
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import Foreground, Response, Status
 from pidetect.mqtt.reader import read_json, read_switch
 from pidetect.mqtt.topics import EVERY, OFF, OFFLINE, ON, ONLINE, Address, Topics, parse_topic
@@ -15,6 +16,9 @@ from pidetect.mqtt.views import View
 from pidetect.mqtt.visit_image import read_caption
 from pidetect.recognition.recogniser import Recogniser
 from pidetect.settings.schema import Settings
+
+KEEPALIVE_SECONDS = 3
+"""A frozen broker is noticed within two of these, and the page then marks its cameras stale."""
 
 
 class Live:
@@ -33,8 +37,9 @@ class Live:
         self._counter = counter
         cameras = settings.coordinator.cameras or (EVERY,)
         filters = [topic for camera in cameras for topic in _filters(Topics(self._prefix, camera))]
-        self.listener = Listener(settings.mqtt, filters, self._receive)
-        self.remote = Remote(self.listener, self._prefix)
+        options = ClientOptions(keepalive=KEEPALIVE_SECONDS)
+        self.connection = Connection(settings.mqtt, self._receive, filters, options=options)
+        self.remote = Remote(self.connection, self._prefix)
 
     def _receive(self, message: MQTTMessage) -> None:
         self._counter.count()

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import msgspec
 from paho.mqtt.client import MQTTMessage
 
-from pidetect.coordinator.event_listener import EventListener, Receipt
 from pidetect.coordinator.fleet import Fleet
 from pidetect.coordinator.history import Arrival, History
 from pidetect.coordinator.message_counter import MessageCounter
 from pidetect.coordinator.session import resume_session
 from pidetect.errors import MessageError
+from pidetect.mqtt.client import ClientOptions
+from pidetect.mqtt.connection import Acknowledgement, Connection
 from pidetect.mqtt.messages import Event, encode
 from pidetect.mqtt.reader import read_json
 from pidetect.mqtt.topics import EVERY, Address, Topics
@@ -31,10 +32,10 @@ EXPIRY_SECONDS = 1.0
 class _Delivery(NamedTuple):
     arrival: Arrival | None
     """None for a bad message. It is acknowledged in its turn, or the broker would send it for ever."""
-    receipt: Receipt
+    receipt: Acknowledgement
 
 
-_WAKE_UP = _Delivery(None, Receipt(connection=-1, packet=0, qos=0))
+_WAKE_UP = _Delivery(None, Acknowledgement(generation=-1, packet=0, qos=0))
 
 
 class Recorder:
@@ -53,7 +54,13 @@ class Recorder:
         cameras = settings.coordinator.cameras or (EVERY,)
         filters = [Topics(settings.mqtt.prefix, camera).event for camera in cameras]
         session = resume_session(settings.state_dir, filters)
-        self.listener = EventListener(settings.mqtt, filters, self._receive, session)
+        self.connection: Connection = Connection(
+            settings.mqtt,
+            self._receive,
+            filters,
+            options=ClientOptions(session.id, persistent=True),
+            on_connect=lambda: self.connection.unsubscribe(*sorted(session.filters - set(filters))),
+        )
         self._writer.start()
 
     def close(self) -> None:
@@ -61,9 +68,10 @@ class Recorder:
         with suppress(queue.Full):
             self._waiting.put_nowait(_WAKE_UP)
         self._writer.join()
-        self.listener.close()
+        self.connection.close()
 
-    def _receive(self, message: MQTTMessage, receipt: Receipt) -> None:
+    def _receive(self, message: MQTTMessage) -> None:
+        receipt = Acknowledgement(self.connection.generation, message.mid, message.qos)
         self._counter.count()
         try:
             arrival = read_arrival(message.topic, bytes(message.payload))
@@ -96,7 +104,7 @@ class Recorder:
             if self._closing.wait(RETRY_SECONDS):
                 return
             self._expire()  # That may free the room that is missing.
-        self.listener.acknowledge(receipt for _, receipt in batch)
+        self.connection.acknowledge(receipt for _, receipt in batch)
 
     def _store(self, arrivals: list[Arrival]) -> bool:
         try:

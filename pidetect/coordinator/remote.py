@@ -9,7 +9,7 @@ import msgspec
 
 from pidetect.coordinator.camera_state import CameraState
 from pidetect.errors import PidetectError
-from pidetect.mqtt.listener import Listener
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import MAX_BYTES, Request, Response, encode
 from pidetect.mqtt.topics import Topics
 
@@ -35,15 +35,14 @@ class NoAnswerError(PidetectError):
 
 
 class Remote:
-    def __init__(self, listener: Listener, prefix: str) -> None:
-        self._listener = listener
+    def __init__(self, connection: Connection, prefix: str) -> None:
+        self._connection = connection
         self._prefix = prefix
         self._waiting: dict[tuple[str, object], Future[Response]] = {}
 
     async def ask(self, state: CameraState, request: Request) -> Response:
         camera = state.name
-        # paho would queue the request, and the camera would obey it long after we reported a failure.
-        if problem := self._listener.problem:
+        if problem := self._connection.problem:
             raise NoAnswerError(problem)
         request = msgspec.structs.replace(
             request, id=secrets.token_hex(8), expires=state.now() + VALID_SECONDS
@@ -54,7 +53,7 @@ class Remote:
 
         answer = self._waiting[camera, request.id] = Future()
         try:
-            self._listener.client.publish(Topics(self._prefix, camera).request, payload, qos=1)
+            self._connection.publish(Topics(self._prefix, camera).request, payload)
             response = await asyncio.wait_for(asyncio.wrap_future(answer), TIMEOUT_SECONDS)
         except TimeoutError:
             raise NoAnswerError(f"{camera} did not answer: check its [remote] and the broker's ACL") from None

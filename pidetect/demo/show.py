@@ -37,8 +37,8 @@ async def run_demo(sources: Sources) -> None:
             if not await _tick(stop, parts):
                 return
         summary = Summary(mqtt, [camera.name for camera in plan.cameras])
-        stack.push_async_callback(asyncio.to_thread, summary.listener.close)
-        await asyncio.to_thread(summary.listener.open_or_raise)
+        stack.push_async_callback(asyncio.to_thread, summary.connection.close)
+        await asyncio.to_thread(summary.connection.start_or_raise)
         cameras = await stack.enter_async_context(running("run", plan.cameras))
 
         print(f"The page is at http://{HOST}:{web_port}/")

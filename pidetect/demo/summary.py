@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from paho.mqtt.client import MQTTMessage
 
-from pidetect.mqtt.listener import Listener
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import Event
 from pidetect.mqtt.reader import read_json
 from pidetect.mqtt.subscriber import unpack
@@ -29,7 +29,7 @@ class Summary:
         self._heard = {camera: _Heard() for camera in cameras}
         topics = [Topics(settings.prefix, camera) for camera in cameras]
         filters = [topic for each in topics for topic in (each.foreground, each.event)]
-        self.listener = Listener(settings, filters, self._receive)
+        self.connection = Connection(settings, self._receive, filters)
 
     def lines(self) -> list[str]:
         """One for each camera."""

@@ -3,6 +3,7 @@
 import os
 import socket
 import ssl
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -12,53 +13,61 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from pidetect.errors import PidetectError, SettingsError
+from pidetect.mqtt.topics import OFFLINE
 from pidetect.settings.mqtt import MqttSettings
 
 KEEPALIVE_SECONDS = 10
 """A broker gives up on a silent client, and publishes its will, after one and a half of these."""
-LONGEST_RETRY_SECONDS = 4
 PASSWORD_CREDENTIAL = "mqtt-password"
 MAX_PASSWORD_LENGTH = 4096
+"""Characters, as for `mqtt.password`."""
 
 
 class BrokerError(PidetectError, ConnectionError):
     """The broker cannot be reached, or refuses us."""
 
 
+@dataclass(frozen=True)
+class ClientOptions:
+    client_id: str = ""
+    persistent: bool = False
+    """The broker holds QoS 1 messages while the client is away, and until it acknowledges each."""
+    will_topic: str | None = None
+    """Where the broker publishes `offline` if the client vanishes."""
+    prefer_mqtt5: bool = True
+    """In MQTT 5 a client can limit what it is sent. Otherwise, or if the broker lacks it, 3.1.1."""
+    keepalive: int = KEEPALIVE_SECONDS
+    longest_retry: float = 1.0
+    """Seconds. Subscribers are back before cameras, as a broker that restarts empty holds nothing for them."""
+
+
 def check_login(settings: MqttSettings) -> None:
     """Raise SettingsError if a file that holds a password or a certificate is missing or wrong."""
-    make_client(settings)
+    make_client(settings, ClientOptions())
 
 
 def make_client(
-    settings: MqttSettings,
-    client_id: str = "",
-    *,
-    clean_session: bool = True,
-    manual_ack: bool = False,
-    properties: Properties | None = None,
+    settings: MqttSettings, options: ClientOptions, properties: Properties | None = None
 ) -> Client:
-    """A client that knows its broker but is not connected: call `loop_start`, or `reconnect` to wait.
-
-    It speaks MQTT 3.1.1, or 5 if there are `properties` to connect with.
-    """
-    version_5 = properties is not None
+    """A client that `reconnect` connects. It speaks MQTT 5 if there are `properties`, and else 3.1.1."""
+    version_5, clean = properties is not None, not options.persistent
     client = Client(
         CallbackAPIVersion.VERSION2,
-        client_id,
-        clean_session=None if version_5 else clean_session,
+        options.client_id,
+        clean_session=None if version_5 else clean,
         protocol=MQTTv5 if version_5 else MQTTv311,
-        manual_ack=manual_ack,
+        manual_ack=options.persistent,
     )
+    if options.will_topic:
+        client.will_set(options.will_topic, OFFLINE, qos=1, retain=True)
     if settings.username is not None:
         client.username_pw_set(settings.username, _password(settings))
     if settings.encrypted:
         client.tls_set_context(_tls_context(settings))
     client.on_socket_open = _send_without_delay
     client.max_inflight_messages_set(0)  # with a limit, QoS 0 messages would overtake the others
-    client.reconnect_delay_set(max_delay=LONGEST_RETRY_SECONDS)
-    session: dict[str, Any] = {"clean_start": clean_session, "properties": properties} if version_5 else {}
-    client.connect_async(settings.host, settings.broker_port, KEEPALIVE_SECONDS, **session)
+    session: dict[str, Any] = {"clean_start": clean, "properties": properties} if version_5 else {}
+    client.connect_async(settings.host, settings.broker_port, options.keepalive, **session)
     return client
 
 

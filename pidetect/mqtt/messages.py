@@ -100,7 +100,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
     time_uncertain: TimeUncertain = False
 
     @classmethod
-    def of(cls, event: "SceneEvent", *, camera: str, run: str, seq: int) -> Self:
+    def of(cls, event: "SceneEvent", *, camera: str, run: str, seq: int, clip: str | None = None) -> Self:
         return cls(
             v=V,
             camera=camera,
@@ -114,6 +114,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
             duration=None if event.duration is None else round(event.duration, 3),
             reason=event.reason,
             objects=tuple(EventObject(each.id, each.box) for each in event.objects[:MAX_OBJECTS]),
+            clip=clip,
         )
 
 
@@ -154,7 +155,7 @@ class Track(Struct, kw_only=True, omit_defaults=True):
         return cls(
             v=V,
             camera=camera,
-            id=f"{run}-t{seq}",
+            id=f"{run}-{seq}",
             seq=seq,
             type=track.type,
             time=round(track.time, 3),
@@ -174,8 +175,21 @@ class Track(Struct, kw_only=True, omit_defaults=True):
         )
 
 
+class QueueStatus(Struct, frozen=True):
+    """The newest of one topic's messages in the outbox."""
+
+    seq: Count
+    cursor: Annotated[Text | None, Meta(description="As in a fetch. Null if none is kept.")]
+
+
+class OutboxStatus(Struct, frozen=True):
+    series: Label
+    event: QueueStatus
+    track: QueueStatus
+
+
 class Status(Struct, kw_only=True):
-    """How a camera is doing. Its counts start again with each run, except `dropped_events`."""
+    """How a camera is doing. Its counts start again with each run, except those of the outbox."""
 
     v: Literal[1]
     camera: Name
@@ -190,7 +204,11 @@ class Status(Struct, kw_only=True):
     dropped: Annotated[Count | None, Meta(description="Frames skipped because a newer one was ready.")] = 0
     dropped_messages: Annotated[Count, Meta(description="Foreground messages that were not sent.")] = 0
     queued_events: Annotated[Count, Meta(description="Events that wait in the outbox.")] = 0
-    dropped_events: Annotated[Count, Meta(description="Events that a full outbox has ever dropped.")] = 0
+    dropped_events: Annotated[Count, Meta(description="Events ever lost to a full or damaged outbox.")] = 0
+    queued_tracks: Count = 0
+    dropped_tracks: Count = 0
+    outbox: OutboxStatus | None = None
+    foreground: Annotated[bool, Meta(description="Whether it sends `foreground` and outlines.")] = True
     temperature: Annotated[float | None, Meta(description="The processor's, in degrees Celsius.")] = None
     version: Text | None = ""
     run: Text = ""
@@ -245,12 +263,33 @@ class Response(Struct, kw_only=True, omit_defaults=True):
     image: Annotated[bytes | None, Meta(description="For `snapshot`: a JPEG file, in base64.")] = None
 
 
+class Fetch(Struct, kw_only=True):
+    """A request for what the outbox holds. It needs nothing of `[remote]`."""
+
+    v: Literal[1] = V
+    id: TransactionId | None = None
+    action: Literal["fetch"]
+    topic: Literal["event", "track"] = "event"
+    cursor: Annotated[Text | None, Meta(description="From the last answer. Null or unknown gets all.")] = None
+    run: Annotated[Text | None, Meta(description="If given, only this run answers.")] = None
+
+
+class Fetched(Response, kw_only=True, omit_defaults=True):
+    """The response to a fetch."""
+
+    messages: Annotated[list[msgspec.Raw], Meta(description="Oldest first.")]
+    cursor: Text | None
+    more: Annotated[bool, Meta(description="Whether to fetch again, with `cursor`.")]
+
+
 # The largest stay under Mosquitto 2.1's packet limit, past which it disconnects the sender.
 MAX_BYTES: dict[type[Struct], int] = {
     Foreground: 1_990_000,
     Response: 1_990_000,
     Status: 1024 * 1024,
     Request: 64 * 1024,
+    Fetch: 64 * 1024,
+    Fetched: 256 * 1024,
     Event: 64 * 1024,
     Track: 64 * 1024,
 }

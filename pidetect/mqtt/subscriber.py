@@ -13,7 +13,7 @@ from paho.mqtt.client import MQTTMessage
 
 from pidetect.arrays import Mask, Points
 from pidetect.kernels import native
-from pidetect.mqtt.listener import Listener
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import MAX_BYTES, Foreground, ForegroundObject
 from pidetect.mqtt.reader import read_json
 from pidetect.mqtt.topics import EVERY, Address, Topics, parse_topic
@@ -74,11 +74,9 @@ class Subscription:
         self._prefix = settings.prefix
         self._timeout = timeout
         self._inbox = _Inbox()
-        listener = Listener(settings, [Topics(settings.prefix, camera).foreground], self._inbox.put)
-        listener.open_or_raise()
-        self._disconnect = weakref.finalize(self, listener.close)
-        # No thread can start while the interpreter exits, and the socket closes then anyway.
-        self._disconnect.atexit = False
+        connection = Connection(settings, self._inbox.put, [Topics(settings.prefix, camera).foreground])
+        connection.start_or_raise()
+        self._disconnect = weakref.finalize(self, connection.close)
 
     def __iter__(self) -> Self:
         return self

@@ -1,4 +1,4 @@
-"""Puts the parts together, and runs the main thread: everything but the frames."""
+"""Puts the parts together, and runs the main thread: the broker, reloads, health and systemd."""
 
 import logging
 import os
@@ -11,13 +11,13 @@ from pidetect.frame import Frame
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
 from pidetect.node.control.server import ControlServer
+from pidetect.node.event_loop import EventLoop
 from pidetect.node.frame_loop import FrameLoop
 from pidetect.node.health import Health
-from pidetect.node.main_loop import Inbox
 from pidetect.node.pause import recall_pause, remember_pause
 from pidetect.node.sinks import FrameSinks
+from pidetect.node.uplink.outbox import Export
 from pidetect.node.uplink.remote import RefusedError
-from pidetect.node.uplink.sender import BATCH_SECONDS
 from pidetect.node.uplink.uplink import Uplink
 from pidetect.service import Service
 from pidetect.settings.load import Sources, differences
@@ -26,53 +26,80 @@ from pidetect.version import VERSION
 
 log = logging.getLogger(__name__)
 
-TICK_SECONDS = 0.5
+CHECK_SECONDS = 1.0
+"""Between looks at the frame loop and the problems. Each wakes this thread."""
 STUCK_SECONDS = 25
 """Longer than opening any camera takes, and shorter than the unit's watchdog."""
 FRAMES_STOP_SECONDS = 0.8
+"""At a stop: for the frame loop to finish its frame."""
 SINKS_STOP_SECONDS = 1.5
+"""At a stop: for a clip to be finished."""
 DELIVERY_SECONDS = 1.0
-FAREWELL_SECONDS = 0.4
+"""At a stop: for waiting messages to be sent."""
+OFFLINE_SECONDS = 0.4
+"""At a stop: for the broker to confirm `offline`."""
+SAVE_SECONDS = 6.0
+"""At a stop: for a slow card to take the last events. With the others, within the unit's TimeoutStopSec."""
 LINGER_SECONDS = 4
 """At a recording's end nobody is waiting, so delivery goes on until it has not moved for this long."""
+BACKLOG_POLL_SECONDS = 0.02
+"""At a stop: between looks at what is left to send."""
 
 
 class Daemon:
-    """One run under one name. Its methods are for the main thread."""
+    """One run under one name. Its methods are for the main thread, unless they say otherwise."""
 
-    def __init__(self, sources: Sources, settings: Settings, inbox: Inbox, service: Service) -> None:
+    def __init__(self, sources: Sources, settings: Settings, loop: EventLoop, service: Service) -> None:
         self.settings = settings
         self.successor: Settings | None = None
         """Settings that need a new run."""
+        self.unsaved: Export | None = None
+        """After `run`: the outbox, if the card has refused some of it."""
         self._sources = sources
-        self._inbox = inbox
+        self._loop = loop
         self._service = service
         self._stopping = False
-        self._tick_at = 0.0
-        self._turns, self._stuck_for, self._watched_at = 0, 0.0, time.monotonic()
+        self._error: Exception | None = None
+        self._iterations, self._stuck_for, self._watched_at = 0, 0.0, time.monotonic()
         run = os.urandom(6).hex()
-        self._uplink = Uplink(settings, run, inbox, self._status, self)
+        self._uplink = Uplink(self, run, loop)
         self._sinks = FrameSinks(settings, run, self._uplink.publish_view)
-        report = partial(inbox.post, self._uplink.report)
-        self._frames = FrameLoop(settings, self._uplink.stream, self._sinks, report, inbox.wake)
+        self._frames = FrameLoop(settings, self._uplink, self._sinks, on_end=partial(loop.post, self._check))
         self._frames.pause(recall_pause(settings))
         self._health = Health(settings, run, self._frames, self._uplink, self._sinks)
         self._sinks.open_control(
-            partial(ControlServer, sources, settings, self._status, partial(inbox.post, self.reload))
+            partial(ControlServer, sources, settings, self.status, partial(loop.post, self.reload))
         )
 
-    def run(self, *, wait_for_camera: bool) -> None:
-        self._frames.start(
-            wait_for_camera=wait_for_camera, on_ready=partial(self._inbox.post, self._on_ready)
-        )
+    @property
+    def frame_index(self) -> int:
+        """For any thread."""
+        return self._frames.feed.index
+
+    def run(self, *, wait_for_camera: bool, unsaved: Export | None) -> None:
+        """`unsaved` is that of the run before, in this process."""
+        if unsaved:
+            self._uplink.outbox.take_over(unsaved)
+        self._uplink.delivery.start()
+        self._frames.start(wait_for_camera=wait_for_camera, on_ready=partial(self._loop.post, self._on_ready))
         try:
-            while not (self._stopping or self._frames.ended):
-                self._turn()
-                self._watch_frames()
+            self._check()
+            while not (self._stopping or self._error or self._frames.ended):
+                if self._uplink.poll(self._loop.timeout()):
+                    self._check()
+                self._loop.run_ready()
         finally:
             self._shut_down()
-        if self._frames.error:
-            raise self._frames.error
+        if error := self._error or self._frames.error:
+            raise error
+
+    def status(self) -> Status:
+        """For any thread."""
+        return self._health.status()
+
+    def fail(self, error: Exception) -> None:
+        """For any thread. `run` ends, and raises it."""
+        self._loop.post(setattr, self, "_error", error)
 
     def stop(self) -> None:
         self._stopping, self.successor = True, None
@@ -95,6 +122,7 @@ class Daemon:
     def pause(self, paused: bool) -> None:
         remember_pause(self.settings, paused)
         self._frames.pause(paused)
+        self._check()
 
     def relearn(self) -> None:
         self._frames.relearn()
@@ -102,38 +130,36 @@ class Daemon:
     def want_frame(self, take: Callable[[Frame], None]) -> None:
         if trouble := "the camera is paused" if self._frames.paused else self._frames.feed.problem:
             raise RefusedError(trouble)
-        self._sinks.want_frame(partial(self._inbox.post, take))
+        self._sinks.want_frame(partial(self._loop.post, take))
 
-    def _turn(self) -> None:
-        had_news = self._uplink.listen(self._tick_at - time.monotonic())
-        had_work = self._inbox.run()
-        now = time.monotonic()
-        if had_news or had_work or now >= self._tick_at:
-            self._health.tend(now)
-            self._uplink.tend(now, self._frames.feed.index)
+    def _check(self) -> None:
+        self._loop.call_later(min(CHECK_SECONDS, self._service.watchdog_interval), self._check)
+        if self._health.update():
+            self._uplink.presence.publish_soon()
+        if self._service.is_supervised:
             self._service.show(self._health.summary)
-            self._tick_at = now + (BATCH_SECONDS if self._uplink.busy else TICK_SECONDS)
+        self._watch_frames()
 
     def _watch_frames(self) -> None:
         now = time.monotonic()
-        # A turn that took long was this process being suspended, which is not the frame loop's fault.
-        self._stuck_for += min(now - self._watched_at, 2 * TICK_SECONDS)
+        # A long time since the last look was this process being suspended, not the frame loop's fault.
+        self._stuck_for += min(now - self._watched_at, 2 * CHECK_SECONDS)
         self._watched_at = now
-        if self._frames.turns != self._turns:
-            self._turns, self._stuck_for = self._frames.turns, 0.0
+        if self._frames.iterations != self._iterations:
+            self._iterations, self._stuck_for = self._frames.iterations, 0.0
             self._service.feed_watchdog(now)
         elif self._stuck_for > STUCK_SECONDS:
-            raise CameraError(f"the camera has not answered for {STUCK_SECONDS} s: exiting, for a restart")
+            self.fail(
+                CameraError(f"the camera has not answered for {STUCK_SECONDS} s: exiting, for a restart")
+            )
 
     def _on_ready(self) -> None:
         log.info(
             "pidetect %s is running as %s, on %s", VERSION, self.settings.name, self._frames.feed.description
         )
-        self._uplink.link.open()
+        self._uplink.connection.open()
         self._service.ready()
-
-    def _status(self) -> Status:
-        return self._health.status()
+        self._check()
 
     def _reload(self, settings: Settings) -> None:
         check_login(settings.mqtt)
@@ -153,27 +179,33 @@ class Daemon:
         self._sinks.confirm(settings)
 
     def _shut_down(self) -> None:
-        """However the broker and the camera behave, a stop takes about two seconds at most."""
+        """However the broker and the camera behave, this takes about two seconds at most."""
         closed_by = time.monotonic() + SINKS_STOP_SECONDS
         linger = self._frames.ended and not self._frames.error
         if not self.successor:
             self._service.stopping()
         self._health.stopped = True
         self._frames.stop(FRAMES_STOP_SECONDS)
-        self._inbox.run()
-        self._uplink.end_motion()
+        self._loop.run_ready()
+        uplink = self._uplink
+        uplink.end_motion()
         with self._sinks.closing(closed_by):
             self._deliver(time.monotonic() + DELIVERY_SECONDS, linger=linger)
-        self._uplink.close(time.monotonic() + FAREWELL_SECONDS)
+        uplink.leave(time.monotonic() + OFFLINE_SECONDS)
+        if uplink.delivery.close(SAVE_SECONDS):
+            if self.successor and uplink.outbox.problem:
+                self.unsaved = uplink.outbox.export()
+            uplink.outbox.close()
+        self._loop.run_ready()
+        self._loop.cancel_timers()
 
     def _deliver(self, deadline: float, *, linger: bool) -> None:
         uplink, backlog, moved_at = self._uplink, 0, 0.0
-        while uplink.backlog and uplink.link.is_hopeful:
+        while uplink.backlog and uplink.connection.is_open and not uplink.connection.problem:
             now = time.monotonic()
             if uplink.backlog != backlog:
                 backlog, moved_at = uplink.backlog, now
             if now > (moved_at + LINGER_SECONDS if linger and not self._stopping else deadline):
                 break
-            uplink.listen(BATCH_SECONDS)
-            self._inbox.run()
-            uplink.courier.tend(time.monotonic())
+            uplink.poll(BACKLOG_POLL_SECONDS)
+            self._loop.run_ready()

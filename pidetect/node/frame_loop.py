@@ -12,40 +12,34 @@ from functools import partial
 from pidetect.frame import Frame
 from pidetect.node.feed import Feed, RecordingEndedError
 from pidetect.node.sinks import FrameSinks
-from pidetect.node.uplink.foreground import ForegroundStream
+from pidetect.node.uplink.uplink import Uplink
 from pidetect.pipeline import Pipeline
-from pidetect.scene.observation import SceneEvent
+from pidetect.scene.observation import SceneEvent, TrackEvent
 from pidetect.settings.schema import Settings
 
 
 class FrameLoop:
-    """Its public methods are for other threads: they leave an order, to be followed between frames."""
+    """Its public methods are for other threads: they queue a call, which is made between frames."""
 
     def __init__(
-        self,
-        settings: Settings,
-        stream: ForegroundStream,
-        sinks: FrameSinks,
-        report: Callable[[list[SceneEvent]], None],
-        wake: Callable[[], None],
+        self, settings: Settings, uplink: Uplink, sinks: FrameSinks, on_end: Callable[[], None]
     ) -> None:
         self.feed = Feed(settings.camera, on_loss=partial(self._finish, "camera_lost"))
         self.paused = False
-        self.turns = 0
+        self.iterations = 0
         """Goes up for as long as the loop is not stuck, with or without frames."""
         self.handled = 0
         self.busy_seconds = 0.0
         self.lead = (str(settings.detector.mode), "")
         """The method that leads, and why."""
-        self.size: tuple[int, ...] | None = None
+        self.shape: tuple[int, int] | None = None
         self.ended = False
         self.error: Exception | None = None
         self._pipeline = Pipeline(settings)
-        self._stream = stream
+        self._uplink = uplink
         self._sinks = sinks
-        self._report = report
-        self._wake = wake
-        self._orders: deque[Callable[[], None]] = deque()
+        self._on_end = on_end
+        self._calls: deque[Callable[[], None]] = deque()
         self._stopping = False
         self._thread: threading.Thread
 
@@ -56,15 +50,15 @@ class FrameLoop:
         self._thread.start()
 
     def configure(self, settings: Settings) -> None:
-        self._orders.append(partial(self._configure, settings))
+        self._calls.append(partial(self._configure, settings))
 
     def relearn(self) -> None:
-        self._orders.append(self._pipeline.relearn)
+        self._calls.append(self._pipeline.relearn)
 
     def pause(self, paused: bool) -> None:
         if paused != self.paused:
             self.paused = paused
-            self._orders.append(partial(self._finish, "paused") if paused else self._pipeline.relearn)
+            self._calls.append(partial(self._finish, "paused") if paused else self._pipeline.relearn)
 
     def stop(self, timeout: float) -> None:
         self._stopping = True
@@ -73,10 +67,10 @@ class FrameLoop:
     def _run(self, wait_for_camera: bool, on_ready: Callable[[], None]) -> None:
         try:
             self.feed.start(patient=wait_for_camera)
-            self._turn()  # so that the first status can tell the size and the method
+            self._next_frame()  # so that the first status can tell the size and the method
             on_ready()
             while not self._stopping:
-                self._turn()
+                self._next_frame()
         except RecordingEndedError:
             pass
         except Exception as error:
@@ -84,13 +78,13 @@ class FrameLoop:
         finally:
             self._finish("stopped")
             self.ended = True
-            self._wake()
+            self._on_end()
             self.feed.close()
 
-    def _turn(self) -> None:
-        while self._orders:
-            self._orders.popleft()()
-        self.turns += 1
+    def _next_frame(self) -> None:
+        while self._calls:
+            self._calls.popleft()()
+        self.iterations += 1
         frame = self.feed.read()
         if frame is None:
             return
@@ -102,12 +96,12 @@ class FrameLoop:
     def _handle(self, frame: Frame) -> None:
         began = time.perf_counter()
         observation = self._pipeline.process(frame)
-        if observation.events:
-            self._report(observation.events)
-        self._stream.offer(frame, observation)
-        self._sinks.offer(frame, observation)
         result = observation.result
-        self.lead, self.size = (result.mode, result.reason), result.shape
+        self.lead, self.shape = (result.mode, result.reason), result.shape
+        self._uplink.foreground.offer(frame, observation)
+        self._sinks.offer(frame, observation)
+        if observation.events or observation.tracks:
+            self._report(observation.events, observation.tracks)
         self.handled += 1
         self.busy_seconds += time.perf_counter() - began
 
@@ -117,6 +111,11 @@ class FrameLoop:
         self.feed.configure(settings.camera)
 
     def _finish(self, reason: str) -> None:
-        self._stream.end()
-        if events := self._pipeline.finish(reason).events:
-            self._report(events)
+        self._uplink.foreground.end()
+        events, tracks = self._pipeline.finish(reason)
+        if events or tracks:
+            self._report(events, tracks)
+
+    def _report(self, events: list[SceneEvent], tracks: list[TrackEvent]) -> None:
+        assert self.shape is not None
+        self._uplink.report(events, tracks, self.shape, self._sinks.clips.clip_name)

@@ -6,7 +6,7 @@ from collections import deque
 from pathlib import Path
 from typing import NamedTuple
 
-from pidetect.mqtt.messages import MAX_TEXT, Status, V
+from pidetect.mqtt.messages import MAX_TEXT, Status, V, scene_revision
 from pidetect.node.frame_loop import FrameLoop
 from pidetect.node.sinks import FrameSinks
 from pidetect.node.uplink.uplink import Uplink
@@ -16,7 +16,9 @@ from pidetect.version import VERSION
 log = logging.getLogger(__name__)
 
 RATE_SECONDS = 5.0
+"""Rates are means over this long."""
 SHORTEST_RATE_SECONDS = 0.4
+"""A shorter time holds too few frames to give a rate."""
 OVERLOAD_STARTS, OVERLOAD_ENDS = 0.5, 0.2
 """Shares of frames skipped, or of messages dropped."""
 THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
@@ -50,40 +52,36 @@ class Health:
         self._history: deque[_Counts] = deque()
         self._recent = _Counts(0, 0, 0, 0, 0)
         self._logged: dict[str, str] = {}
-        self._news: object = None
+        self._reported: object = None
 
     @property
     def summary(self) -> str:
         """One line, for `systemctl status`."""
         problems = self._problems()
-        doing = f"{self._word(problems)}, {self._frames.lead[0]} at {self._fps():.0f} fps"
+        doing = f"{self._health(problems)}, {self._frames.lead[0]} at {self._fps():.0f} fps"
         return "; ".join([f"{self.settings.name}: {doing}", *problems.values()])
 
-    def tend(self, now: float) -> None:
-        self._measure(now)
+    def update(self) -> bool:
+        """Measures the rates, and logs problems that began or ended. True calls for a new status."""
+        self._measure(time.monotonic())
         problems = self._problems()
         self._log_changes(problems)
         problems.pop("broker", None)  # a new connection starts with a status of its own
-        news = (
-            problems,
-            self._frames.paused,
-            self._frames.lead,
-            self._frames.size,
-            self._uplink.outbox.dropped,
-        )
-        if news != self._news:
-            self._news = news
-            self._uplink.presence.status_changed()
+        frames, outbox = self._frames, self._uplink.outbox
+        dropped = outbox.events.counts.dropped, outbox.tracks.counts.dropped
+        before, self._reported = self._reported, (problems, frames.paused, frames.lead, frames.shape, dropped)
+        return before != self._reported
 
     def status(self) -> Status:
         frames, uplink, recent, problems = self._frames, self._uplink, self._recent, self._problems()
         mode, reason = frames.lead
-        height, width = frames.size or (None, None)
+        height, width = frames.shape or (None, None)
+        scene, outbox = self.settings.scene, uplink.outbox
         return Status(
             v=V,
             camera=self.settings.name,
             time=round(time.time(), 3),
-            health=self._word(problems),
+            health=self._health(problems),
             problems=tuple(problems.values()),
             mode=mode,
             reason=reason,
@@ -91,21 +89,28 @@ class Health:
             frame_ms=round(1000 * recent.busy_seconds / max(recent.handled, 1), 2),
             frames=frames.handled,
             dropped=frames.feed.skipped,
-            dropped_messages=uplink.stream.dropped,
-            queued_events=len(uplink.outbox),
-            dropped_events=uplink.outbox.dropped,
+            dropped_messages=uplink.foreground.dropped,
+            queued_events=outbox.events.waiting,
+            dropped_events=outbox.events.counts.dropped,
+            queued_tracks=outbox.tracks.waiting,
+            dropped_tracks=outbox.tracks.counts.dropped,
+            outbox=outbox.status,
+            foreground=self.settings.publish.foreground,
             temperature=_temperature(),
             version=VERSION,
             run=self._run,
             uptime=round(time.monotonic() - self._started, 1),
             width=width,
             height=height,
-            zones=self.settings.scene.zones,
-            ignore=self.settings.scene.ignore,
+            zones=scene.zones,
+            ignore=scene.ignore,
+            lines=scene.lines,
+            zone_heights=scene.zone_heights,
+            scene_revision=scene_revision(scene),
             remote=self.settings.remote.allowed,
         )
 
-    def _word(self, problems: dict[str, str]) -> str:
+    def _health(self, problems: dict[str, str]) -> str:
         if self.stopped:
             return "stopped"
         if "camera" in problems:
@@ -121,7 +126,7 @@ class Health:
     def _measure(self, now: float) -> None:
         frames = self._frames
         counts = _Counts(
-            now, frames.handled, frames.busy_seconds, frames.feed.skipped, self._uplink.stream.held_back
+            now, frames.handled, frames.busy_seconds, frames.feed.skipped, self._uplink.foreground.held_back
         )
         self._history.append(counts)
         while len(self._history) > 1 and now - self._history[1].seconds >= RATE_SECONDS:
@@ -129,13 +134,10 @@ class Health:
         self._recent = _Counts(*(new - old for new, old in zip(counts, self._history[0], strict=True)))
 
     def _problems(self) -> dict[str, str]:
-        uplink, recent = self._uplink, self._recent
+        recent = self._recent
         found = {
             "camera": None if self._frames.ended else self._frames.feed.problem,
-            "broker": uplink.link.problem,
-            "acl": uplink.courier.problem or uplink.presence.denial,
-            "name": uplink.presence.clash,
-            "outbox": uplink.outbox.problem,
+            **self._uplink.problems,
             "clips": self._sinks.clips.problem,
             "control": self._sinks.control_problem,
             "speed": self._overload("speed", recent.skipped, recent.skipped + recent.handled),

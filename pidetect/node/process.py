@@ -10,9 +10,10 @@ from pidetect.camera.sources import is_live
 from pidetect.errors import SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.node.daemon import Daemon
+from pidetect.node.event_loop import EventLoop
 from pidetect.node.logs import start_logging
-from pidetect.node.main_loop import Inbox
 from pidetect.node.renaming import follow_renaming
+from pidetect.node.uplink.outbox import Export
 from pidetect.service import Service
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
@@ -21,9 +22,10 @@ from pidetect.settings.schema import Settings
 class Process:
     def __init__(self, sources: Sources) -> None:
         self._sources = sources
-        self._inbox = Inbox()
+        self._loop = EventLoop()
         self._service = Service()
         self._daemon: Daemon
+        self._unsaved: Export | None = None
 
     def run(self) -> None:
         """Until a signal, or a recording's end. A new name, prefix or state folder starts a new run."""
@@ -46,19 +48,20 @@ class Process:
         if follow_renaming(self._sources, settings):
             with suppress(SettingsError):  # the file may have been spoilt since it was read
                 settings = self._sources.load()  # again, for the remote changes that came along
-        self._daemon = Daemon(self._sources, settings, self._inbox, self._service)
-        self._daemon.run(wait_for_camera=wait_for_camera)
+        self._daemon = Daemon(self._sources, settings, self._loop, self._service)
+        self._daemon.run(wait_for_camera=wait_for_camera, unsaved=self._unsaved)
+        self._unsaved = self._daemon.unsaved
         return self._daemon.successor
 
     def _catch_signals(self) -> None:
         # The kernel may hand a signal to any thread, and the main one has to wake all the same.
-        signal.set_wakeup_fd(self._inbox.bell, warn_on_full_buffer=False)
+        signal.set_wakeup_fd(self._loop.wakeup_descriptor, warn_on_full_buffer=False)
         for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self._inbox.post(lambda: self._daemon.stop()))
-        signal.signal(signal.SIGHUP, lambda *_: self._inbox.post(lambda: self._daemon.reload()))
+            signal.signal(number, lambda *_: self._loop.post(lambda: self._daemon.stop()))
+        signal.signal(signal.SIGHUP, lambda *_: self._loop.post(lambda: self._daemon.reload()))
 
 
 def _abandon_stuck_threads(status: int) -> None:
     """picamera2 closes its camera at exit, and would hang there just as the frame loop did."""
-    if any(thread.name in ("frames", "capture") for thread in threading.enumerate()):
+    if any(thread.name in ("frames", "capture", "clips") for thread in threading.enumerate()):
         atexit.register(os._exit, status)

@@ -2,10 +2,10 @@
 
 import logging
 import os
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from pidetect.node.pause import pause_marker
-from pidetect.node.uplink.outbox import Outbox, outbox_path
+from pidetect.node.uplink.outbox import move_outbox
 from pidetect.settings import remote_changes
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.last_run import LastRun, Location
@@ -42,14 +42,3 @@ def follow_renaming(sources: Sources, settings: Settings) -> bool:
     if old.name != settings.name:
         log.info("This camera was called %s: `pidetect forget` clears that name from the broker", old.name)
     return has_moved
-
-
-def move_outbox(old: Settings, new: Settings) -> bool:
-    if not outbox_path(old.state_dir, old.name).exists():
-        return True
-    with closing(_outbox(old)) as former, closing(_outbox(new)) as present:
-        return present.take_over(former)
-
-
-def _outbox(camera: Settings) -> Outbox:
-    return Outbox(camera.state_dir, camera.name, run="renaming")

@@ -6,7 +6,7 @@ import shutil
 import signal
 import time
 
-from pidetect.mqtt.listener import MAX_PACKET_BYTES
+from pidetect.mqtt.handshake import MAX_PACKET_BYTES
 from tests.support.broker import Listener, Mosquitto, wait_until
 from tests.support.coordinator import Coordinator, event, foreground, send_events, status
 

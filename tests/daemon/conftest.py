@@ -11,8 +11,8 @@ PLAIN = {"detector.mode": "framediff"}
 # A stop waits for a loaded machine, and a broker that returns is soon found.
 PATIENT = {
     "node.daemon.DELIVERY_SECONDS": DEADLINE / 2,
-    "node.daemon.FAREWELL_SECONDS": DEADLINE / 4,
-    "mqtt.link.LONGEST_RETRY_SECONDS": 0.5,
+    "node.daemon.OFFLINE_SECONDS": DEADLINE / 4,
+    "node.uplink.uplink.LONGEST_RETRY_SECONDS": 0.5,
 }
 
 

@@ -86,7 +86,7 @@ def test_a_recording_that_ends_during_motion_is_told_in_full(broker, tmp_path):
     assert list(moving) == (
         "v camera run seq frame time width height mode keypoints mask objects".split()  # noqa: SIM905
     )
-    assert list(moving["objects"][0]) == ["id", "box", "zones"]
+    assert list(moving["objects"][0]) == ["id", "box", "zones", "confirmed"]
     truth, mask = scene.mask(moving["frame"] / 15) > 0, coco.decode(moving["mask"]) > 0
     assert np.sum(truth & mask) > 0.4 * np.sum(truth | mask)
     assert (last["keypoints"], last["objects"], coco.decode(last["mask"]).any()) == ([], [], False)

@@ -26,12 +26,13 @@ def outbox_of(camera):
 
 def cut_off_in_an_episode(camera):
     with outbox_of(camera) as outbox:
-        outbox.add([SceneEvent("start", 1000.0, 0, None, 1)])
+        outbox.add_events([SceneEvent("start", 1000.0, 0, None, 1)])
+        outbox.save()
 
 
 def waiting(camera):
     with outbox_of(camera) as outbox:
-        return [(event.camera, event.id, event.seq, event.type) for event in outbox.oldest(10)]
+        return [(event.camera, event.id, event.seq, event.type) for event in outbox.events.oldest_waiting(10)]
 
 
 def test_events_a_pause_and_remote_changes_follow_each_new_name(start_as):

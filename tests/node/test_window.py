@@ -1,7 +1,6 @@
 """The window against a model of a link: a queue that drains at a fixed rate, some distance away."""
 
 from collections import deque
-from itertools import count
 
 import pytest
 
@@ -12,18 +11,17 @@ SIZE, SECONDS = 3000, 60
 
 def delays(fps, capacity, round_trip):
     """Seconds in the queue for each message sent, when the link carries `capacity` times the stream."""
-    answers, numbers, waits = deque(), count(), []
+    answers, waits = deque(), []
     now = free_at = 0.0
 
     def probe():
-        answers.append((next(numbers), max(free_at, now) + round_trip))
-        return answers[-1][0]
+        answers.append(max(free_at, now) + round_trip)
 
     window = Window(probe)
     for frame in range(fps * SECONDS):
         now = frame / fps
-        while answers and answers[0][1] <= now:
-            window.answered(*answers.popleft())
+        while answers and answers[0] <= now:
+            window.answered(answers.popleft())
         if window.has_room(now):
             free_at = max(free_at, now) + 1 / (fps * (capacity if now > 2 else 100))
             waits.append(free_at - now)

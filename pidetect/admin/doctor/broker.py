@@ -11,7 +11,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, skipped, warning
 from pidetect.errors import MessageError, PidetectError
-from pidetect.mqtt.client import BrokerError, explain_failure, make_client
+from pidetect.mqtt.client import BrokerError, ClientOptions, explain_failure, make_client
 from pidetect.mqtt.messages import Status, V, decode, encode
 from pidetect.mqtt.topics import ONLINE, Topics
 from pidetect.settings.mqtt import MqttSettings
@@ -31,7 +31,7 @@ class _Probe:
         self._topics = topics
         self._refusal: ReasonCode | None = None
         self._acknowledged = 0
-        self.client = make_client(settings, f"pidetect-doctor-{time.monotonic_ns() % 10**7}")
+        self.client = make_client(settings, ClientOptions(f"pidetect-doctor-{time.monotonic_ns() % 10**7}"))
         self.client.on_connect = self._on_connect
         self.client.on_subscribe = self._on_subscribe
         self.client.on_message = self._on_message

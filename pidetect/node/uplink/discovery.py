@@ -6,10 +6,11 @@ import time
 from msgspec import Struct
 
 from pidetect.errors import MessageError
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.home_assistant import BIRTH_TOPIC, device_config, discovery_topic
-from pidetect.mqtt.link import Link
 from pidetect.mqtt.messages import decode, encode
 from pidetect.mqtt.topics import Topics
+from pidetect.node.event_loop import EventLoop
 from pidetect.settings.schema import Settings
 
 SPACING_SECONDS = 1.0
@@ -27,13 +28,13 @@ class _Retained(Struct):
 
 
 class Discovery:
-    def __init__(self, link: Link, settings: Settings) -> None:
+    def __init__(self, connection: Connection, loop: EventLoop, settings: Settings) -> None:
         self.topic = discovery_topic(settings.mqtt.prefix, settings.name)
-        self._link = link
+        self._connection = connection
+        self._loop = loop
         self._settings = settings
         self._known: dict[str, str] = {}
         """The platform of each component that Home Assistant may have been told of."""
-        self._due = math.inf
         self._published_at = -math.inf
 
     def configure(self, settings: Settings) -> None:
@@ -41,9 +42,9 @@ class Discovery:
         if (before.publish, before.scene.zones.keys()) != (settings.publish, settings.scene.zones.keys()):
             self._refresh()
 
-    def on_connect(self) -> None:
-        # The message that an earlier run left shows what has been removed since.
-        self._link.subscribe(self.topic)
+    def start(self) -> None:
+        """On each connection. The message that an earlier run left shows what has been removed since."""
+        self._connection.subscribe(self.topic)
         self._refresh()
 
     def on_retained(self, payload: bytes) -> None:
@@ -61,12 +62,11 @@ class Discovery:
             self.publish_soon()
 
     def publish_soon(self) -> None:
-        self._due = max(time.monotonic(), self._published_at + SPACING_SECONDS)
+        self._loop.call_later(self._published_at + SPACING_SECONDS - time.monotonic(), self._update)
 
-    def tend(self, now: float) -> None:
-        if now < self._due or not self._link.connected:
+    def _update(self) -> None:
+        if not self._connection.connected:
             return
-        self._due = math.inf
         settings = self._settings
         if not settings.publish.home_assistant:
             if self._known:
@@ -83,9 +83,9 @@ class Discovery:
 
     def _refresh(self) -> None:
         if self._settings.publish.home_assistant:
-            self._link.subscribe(BIRTH_TOPIC)
+            self._connection.subscribe(BIRTH_TOPIC)
         self.publish_soon()
 
     def _publish(self, payload: bytes, components: dict[str, str]) -> None:
-        self._link.publish(self.topic, payload, retain=True)
+        self._connection.publish(self.topic, payload, retain=True)
         self._known, self._published_at = components, time.monotonic()

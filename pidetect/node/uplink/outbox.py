@@ -1,219 +1,231 @@
-"""Events, from when they happen until the broker has them.
-
-The queue is in memory and the file follows it, so a full or read-only card stops nothing.
-"""
+"""Events and track messages, from when they happen until a week after they were sent."""
 
 import logging
+import os
 import sqlite3
-import time
-from collections import OrderedDict
-from itertools import islice
+from collections.abc import Iterable
+from contextlib import closing, suppress
+from itertools import count
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec import Struct, field
-from msgspec.structs import replace
 
-from pidetect.mqtt.messages import Event, encode
-from pidetect.node.uplink.outbox_file import OutboxFile, is_damage, set_aside
+from pidetect.mqtt.messages import Event, OutboxStatus, QueueStatus, Track, encode
+from pidetect.node.uplink.open_episodes import OpenEpisodes
+from pidetect.node.uplink.outbox_entry import Entry, Message
+from pidetect.node.uplink.outbox_file import OutboxFile, is_damage
+from pidetect.node.uplink.outbox_queue import Contents, Counts, OutboxQueue
 from pidetect.node.uplink.wall_clock import ClockState
-from pidetect.scene.observation import SceneEvent
+from pidetect.scene.observation import SceneEvent, TrackEvent
 from pidetect.settings.places import state_file
+from pidetect.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
-MOST_EVENTS = 20_000
-RETRY_SECONDS = 5
-LONGEST_CHECKPOINT_SECONDS = 60
-
-
-class _Entry(Struct):
-    event: Event
-    clock: ClockState
+KEEP_SECONDS = 7 * 86400
+"""How long a sent message can still be fetched, on the running clock."""
 
 
 class _Ledger(Struct):
-    seq: int = 0
-    dropped: int = 0
-    ends: dict[str, _Entry] = field(default_factory=dict)
-    """For each open episode, the `end` to send if this run is cut short."""
+    series: str = field(default_factory=lambda: os.urandom(4).hex())
+    events: Counts = field(default_factory=Counts)
+    tracks: Counts = field(default_factory=Counts)
+    ends: dict[str, Entry[Event]] = field(default_factory=dict)
+
+
+class Export(NamedTuple):
+    """All of an outbox, in memory, for another to take over."""
+
+    camera: str
+    series: str
+    events: tuple[Counts, Contents]
+    tracks: tuple[Counts, Contents]
+
+
+class Outbox:
+    """Changes reach the card at `save`. For one thread at a time, but any may read its counts."""
+
+    def __init__(self, state_dir: Path, camera: str, run: str) -> None:
+        self.problem: str | None = None
+        self.path = outbox_path(state_dir, camera)
+        self.events = OutboxQueue(Event, lambda position: self._read("events", position))
+        self.tracks = OutboxQueue(Track, lambda position: self._read("tracks", position))
+        self.episodes = OpenEpisodes()
+        self._queues: dict[str, OutboxQueue[Any]] = {"events": self.events, "tracks": self.tracks}
+        self._camera = camera
+        self._run = run
+        self._numbers = count(1)
+        self._series = _Ledger().series
+        self._clock = ClockState.now()
+        self._file: OutboxFile | None = None
+        self._saved_ledger: bytes | None = None
+        self._has_own_count = False
+        with suppress(OSError, sqlite3.Error):  # `save` tries again, and reports it
+            self._open()
+
+    @property
+    def is_open(self) -> bool:
+        return self._file is not None
+
+    @property
+    def status(self) -> OutboxStatus:
+        event, track = (QueueStatus(queue.counts.seq, queue.cursor) for queue in self._queues.values())
+        return OutboxStatus(self._series, event, track)
+
+    def add_events(self, events: Iterable[SceneEvent], clip: str | None = None) -> None:
+        for each in events:
+            event = Event.of(each, camera=self._camera, run=self._run, seq=next(self._numbers), clip=clip)
+            if self.episodes.follow(entry := self._stamped(event)):
+                self.events.add(entry, self._camera, self._series)
+
+    def add_tracks(self, tracks: Iterable[TrackEvent], shape: tuple[int, int]) -> None:
+        for each in tracks:
+            track = Track.of(each, camera=self._camera, run=self._run, seq=next(self._numbers), shape=shape)
+            self.tracks.add(self._stamped(track), self._camera, self._series)
+
+    def end_episodes(self, reason: str) -> None:
+        """Ends those that the frame loop has not, as of their last checkpoint."""
+        self._add_ends(self.episodes.take_ends(), reason)
+
+    def continue_from(self, earlier: OutboxStatus) -> None:
+        """Counts on from an earlier run's last status, in case that run could not save its count."""
+        if earlier.series == self._series or (self.problem and not self._has_own_count):
+            self._series = earlier.series
+            self.events.continue_from(earlier.event.seq, self._series)
+            self.tracks.continue_from(earlier.track.seq, self._series)
+
+    def export(self) -> Export:
+        events, tracks = ((queue.counts, queue.contents()) for queue in self._queues.values())
+        return Export(self._camera, self._series, events, tracks)
+
+    def take_over(self, other: Export) -> None:
+        """Adds another outbox's messages. Under the same name, the count that is further on continues."""
+        is_further = other.camera == self._camera and other.events[0].seq > self.events.counts.seq
+        for queue, (counts, contents) in ((self.events, other.events), (self.tracks, other.tracks)):
+            if is_further:
+                queue.counts.seq = counts.seq - len(contents.waiting)
+            queue.counts.dropped = max(queue.counts.dropped, counts.dropped)
+            queue.merge(contents, self._camera, other.series if is_further else self._series)
+        if is_further:
+            self._series = other.series
+
+    def expire(self) -> None:
+        """Forgets what was sent too long ago, and saves the clock that tells."""
+        if self._file and any(queue.cursor for queue in self._queues.values()):
+            with suppress(sqlite3.Error):
+                for table, queue in self._queues.items():
+                    queue.expire(self._file.first_to_keep(table, KEEP_SECONDS))
+            self._saved_ledger = None
+            self.save()
+
+    def save(self) -> None:
+        """Writes nothing if nothing has changed. A failure becomes `problem`, and loses nothing."""
+        try:
+            try:
+                self._write()
+            except sqlite3.Error as error:
+                if not is_damage(error):
+                    raise
+                self._salvage()
+                kept = self.path.replace(self.path.with_name(f"{self.path.name}.damaged"))
+                log.error("The outbox was damaged, and is kept as %s", kept)
+                self._write()
+            self.problem = None
+        except (OSError, sqlite3.Error) as error:
+            self.problem = f"events are held in memory only, since {_explain(error, self.path)}"
+
+    def close(self) -> None:
+        file, self._file = self._file, None
+        if file:
+            file.close()
+
+    def _stamped(self, message: Message) -> Entry[Message]:
+        """With the clock that gave its time, as a step may have come between the capture and now."""
+        present = ClockState.now()
+        if self._clock.step_until(present):
+            present = min(present, self._clock, key=lambda clock: clock.error_in(message.time))
+        self._clock = present
+        return Entry(message, present)
+
+    def _add_ends(self, ends: dict[str, Entry[Event]], reason: str) -> None:
+        for end in reversed(ends.values()):  # so that zones' episodes nest within the frame's
+            self.events.add(end.changed(reason=reason), self._camera, self._series)
+
+    def _read(self, table: str, position: int) -> bytes | None:
+        return self._file.entry(table, position) if self._file else None
+
+    def _write(self) -> None:
+        if self._file and self._file.is_deleted:
+            self._salvage()
+        file = self._file or self._open()
+        ledger = encode(_Ledger(self._series, self.events.counts, self.tracks.counts, self.episodes.ends))
+        if ledger != self._saved_ledger:
+            file.write(ledger, {table: queue.changes() for table, queue in self._queues.items()})
+            self._saved_ledger = ledger
+            for queue in self._queues.values():
+                queue.mark_saved()
+
+    def _open(self) -> OutboxFile:
+        """Loads what earlier runs left. If the file was out of reach at first, this run's messages follow."""
+        file = OutboxFile(self.path)
+        try:
+            stored = _decode_ledger(file.ledger())
+            ledger = stored or _Ledger()
+            counts = {"events": ledger.events, "tracks": ledger.tracks}
+            spans = {table: None if counts[table].last else file.span(table) for table in counts}
+        except BaseException:
+            file.close()
+            raise
+        in_memory = self.export()
+        self._file, self._saved_ledger = file, None
+        if stored or any(spans.values()):
+            self._series, self._has_own_count = ledger.series, True
+            for table, queue in self._queues.items():
+                queue.load(counts[table], spans[table])
+            self._add_ends(ledger.ends, "restart")
+            self.take_over(in_memory)
+        return file
+
+    def _salvage(self) -> None:
+        for queue in self._queues.values():
+            queue.salvage()
+        self.close()
 
 
 def outbox_path(state_dir: Path, camera: str) -> Path:
     return state_file(state_dir, "outbox-{}.sqlite3", camera)
 
 
-class Outbox:
-    def __init__(self, state_dir: Path, camera: str, run: str) -> None:
-        self.problem: str | None = None
-        self._path = outbox_path(state_dir, camera)
-        self._camera = camera
-        self._run = run
-        self._entries: OrderedDict[str, bytes] = OrderedDict()
-        self._ledger = _Ledger()
-        self._clock = ClockState.now()
-        self._started: dict[str, float] = {}
-        self._file: OutboxFile | None = None
-        self._loaded = False
-        self._added: dict[str, bytes] = {}
-        self._removed: list[str] = []
-        self._saved_at = 0.0
-        self._save()
-
-    def __len__(self) -> int:
-        return len(self._entries)
-
-    @property
-    def dropped(self) -> int:
-        return self._ledger.dropped
-
-    @property
-    def moving(self) -> set[str | None]:
-        """The zones that have an open episode, and None if the whole frame has."""
-        return {end.event.zone for end in self._ledger.ends.values()}
-
-    def add(self, happened: list[SceneEvent]) -> None:
-        present = ClockState.now()
-        for each in happened:
-            self._clock = clock = present.or_earlier(self._clock, each.time)
-            event = Event.of(each, camera=self._camera, run=self._run, seq=self._ledger.seq + 1)
-            episode = str(event.episode)
-            if event.type == "start":
-                end = replace(event, id=f"{episode}-end", type="end", duration=0.0)
-                self._ledger.ends[episode] = _Entry(end, clock)
-                self._started[episode] = time.monotonic()
-            elif event.type == "end" and not self._forget_episode(episode):
-                continue  # `end_episodes` was first
-            self._append(_Entry(event, clock))
-        self._save()
-
-    def end_episodes(self, reason: str) -> None:
-        """End those that the frame loop has not, as of their last checkpoint."""
-        if self._ledger.ends:
-            self._append_ends(self._ledger, reason)
-            self._started.clear()
-            self._save()
-
-    def take_over(self, former: "Outbox") -> bool:
-        """Move here what waits under the camera's former name. False if either file is out of reach."""
-        if self.problem or former.problem:
-            return False
-        for event_id, stored in former._entries.items():
-            if event_id not in self._entries:  # as it is if the power failed halfway through an earlier move
-                entry = msgspec.json.decode(stored, type=_Entry)
-                event = replace(entry.event, camera=self._camera, seq=self._ledger.seq + 1)
-                self._append(_Entry(event, entry.clock))
-        self._save()
-        if self.problem:
-            return False
-        former.remove(list(former._entries))
+def move_outbox(old: Settings, new: Settings) -> bool:
+    """Moves it to another name, folder or both. False if either file is out of reach."""
+    source, target = outbox_path(old.state_dir, old.name), outbox_path(new.state_dir, new.name)
+    if not source.exists() or source.resolve() == target.resolve():
         return True
+    with (
+        closing(Outbox(old.state_dir, old.name, run="move")) as former,
+        closing(Outbox(new.state_dir, new.name, run="move")) as present,
+    ):
+        if not former.is_open:
+            former.save()  # sets a damaged file aside
+        if not (former.is_open and present.is_open):
+            return False
+        present.take_over(former.export())
+        present.save()
+        if present.problem:
+            return False
+        with suppress(OSError):  # on a read-only card it stays, and ids keep it from being taken twice
+            source.unlink()
+            source.with_name(f"{source.name}-journal").unlink()
+    return True
 
-    def oldest(self, count: int) -> list[Event]:
-        """With their times corrected, if the clock has been set since."""
-        present = ClockState.now()
-        events = []
-        for stored in islice(self._entries.values(), count):
-            entry = msgspec.json.decode(stored, type=_Entry)
-            when, uncertain = entry.clock.correct(entry.event.time, present)
-            events.append(replace(entry.event, time=max(when, 0), time_uncertain=uncertain))
-        return events
 
-    def remove(self, ids: list[str]) -> None:
-        for each in ids:
-            self._discard(each)
-        if self._file:
-            self._save()
-
-    def tend(self, now: float, frame: int) -> None:
-        """Retry a failed file, and note how long open episodes have lasted. Idle, it writes nothing."""
-        unsaved_for = now - self._saved_at
-        if self._started:
-            # Ever more seldom, to spare the card: after a power cut a duration is a little short.
-            youngest = now - max(self._started.values())
-            if unsaved_for >= min(max(youngest / 4, 1), LONGEST_CHECKPOINT_SECONDS):
-                self._checkpoint(now, frame)
-        elif self.problem and unsaved_for >= RETRY_SECONDS:
-            self._save()
-
-    def close(self) -> None:
-        if self.problem:
-            self._save()
-        self._close_file()
-
-    def _checkpoint(self, now: float, frame: int) -> None:
-        clock, when = ClockState.now(), round(time.time(), 3)
-        for episode, started in self._started.items():
-            end = self._ledger.ends[episode].event
-            end = replace(end, time=when, frame=frame, duration=round(now - started, 3))
-            self._ledger.ends[episode] = _Entry(end, clock)
-        self._save()
-
-    def _forget_episode(self, episode: str) -> bool:
-        self._started.pop(episode, None)
-        return self._ledger.ends.pop(episode, None) is not None
-
-    def _append_ends(self, ledger: _Ledger, reason: str) -> None:
-        while ledger.ends:
-            _, entry = ledger.ends.popitem()  # the last first, so that zones nest within the frame
-            self._append(replace(entry, event=replace(entry.event, seq=self._ledger.seq + 1, reason=reason)))
-
-    def _append(self, entry: _Entry) -> None:
-        self._ledger.seq = entry.event.seq
-        self._entries[entry.event.id] = self._added[entry.event.id] = encode(entry)
-        while len(self._entries) > MOST_EVENTS:
-            self._discard(next(iter(self._entries)))
-            self._ledger.dropped += 1
-            log.warning(
-                "The outbox is full, and drops its oldest event", extra={"PIDETECT_PROBLEM": "outbox"}
-            )
-
-    def _discard(self, event_id: str) -> None:
-        if self._entries.pop(event_id, None) and not self._added.pop(event_id, None):
-            self._removed.append(event_id)
-
-    def _save(self) -> None:
-        self._saved_at = time.monotonic()
-        try:
-            try:
-                self._write()
-            except (sqlite3.Error, msgspec.DecodeError) as error:
-                if isinstance(error, sqlite3.Error) and not is_damage(error):
-                    raise
-                self._close_file()
-                set_aside(self._path)
-                self._write()
-            self.problem = None
-        except (OSError, sqlite3.Error) as error:
-            self._close_file()
-            self.problem = f"events are held in memory only, since {_explain(error, self._path)}"
-        self._added, self._removed = {}, []
-
-    def _write(self) -> None:
-        if self._file:
-            self._file.write(encode(self._ledger), self._added.items(), self._removed)
-            return
-        self._file = OutboxFile(self._path)
-        if not self._loaded:
-            self._load(*self._file.read())
-        # Whatever went wrong before, the file may have missed changes, or be another file.
-        self._file.write(encode(self._ledger), self._entries.items(), removed=None)
-
-    def _load(self, ledger: bytes | None, rows: list[tuple[str, bytes]]) -> None:
-        """Take over what earlier runs left. If the file was out of reach at first, this run has some too."""
-        earlier = msgspec.json.decode(ledger, type=_Ledger) if ledger else _Ledger()
-        for _, stored in rows:
-            msgspec.json.decode(stored, type=_Entry)
-        self._entries = OrderedDict([*rows, *self._entries.items()])
-        self._ledger.seq = max(self._ledger.seq, earlier.seq)
-        self._ledger.dropped += earlier.dropped
-        self._append_ends(earlier, "restart")
-        self._loaded = True
-
-    def _close_file(self) -> None:
-        if self._file:
-            self._file.close()
-            self._file = None
+def _decode_ledger(stored: bytes | None) -> _Ledger | None:
+    try:
+        return msgspec.json.decode(stored, type=_Ledger) if stored else None
+    except (msgspec.DecodeError, UnicodeError):
+        return None
 
 
 def _explain(error: Exception, path: Path) -> str:

@@ -11,7 +11,7 @@ from msgspec import Struct
 
 from pidetect.errors import MessageError, PidetectError
 from pidetect.frame import Frame
-from pidetect.mqtt.link import Receipt
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import MAX_BYTES, MAX_TEXT, Request, Response, TransactionId, V, decode, encode
 from pidetect.node.uplink.snapshot import jpeg_of
 from pidetect.settings.keys import quoted
@@ -43,14 +43,11 @@ class _Identified(Struct):
 
 
 class Remote:
-    def __init__(self, daemon: Controlled, publish: Callable[[bytes], Receipt]) -> None:
+    def __init__(self, daemon: Controlled, connection: Connection, response_topic: str) -> None:
         self._daemon = daemon
-        self._publish = publish
+        self._connection = connection
+        self._topic = response_topic
         self._arrivals: deque[float] = deque(maxlen=MOST_REQUESTS)
-        self._pictures: deque[Receipt] = deque(maxlen=UNSENT_PICTURES)
-
-    def on_connect(self) -> None:
-        self._pictures.clear()
 
     def on_request(self, payload: bytes) -> None:
         if not self._daemon.settings.remote.allowed:
@@ -89,18 +86,20 @@ class Remote:
             self._respond(request.id)
 
     def _send_picture(self, transaction: TransactionId | None, frame: Frame) -> None:
-        if len(self._pictures) == UNSENT_PICTURES and not self._pictures[0].finished:
+        picture = self._response(transaction, image=jpeg_of(frame, self._daemon.settings.scene.ignore))
+        if not self._connection.publish_if_room(self._topic, picture, limit=UNSENT_PICTURES):
             self._respond(transaction, error="earlier snapshots are still on their way")
-        else:
-            image = jpeg_of(frame, self._daemon.settings.scene.ignore)
-            self._pictures.append(self._respond(transaction, image=image))
 
-    def _respond(
+    def _respond(self, transaction: TransactionId | None, *, error: str | None = None) -> None:
+        self._connection.publish(self._topic, self._response(transaction, error=error))
+
+    def _response(
         self, transaction: TransactionId | None, *, error: str | None = None, image: bytes | None = None
-    ) -> Receipt:
+    ) -> bytes:
         camera = self._daemon.settings.name
-        response = Response(v=V, camera=camera, id=transaction, ok=error is None, error=error, image=image)
-        return self._publish(encode(response))
+        return encode(
+            Response(v=V, camera=camera, id=transaction, ok=error is None, error=error, image=image)
+        )
 
 
 def _permissions(request: Request) -> list[str]:

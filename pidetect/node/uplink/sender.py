@@ -1,61 +1,109 @@
-"""Empties the outbox into the broker, oldest first, a batch at a time."""
+"""Publishes one topic's waiting messages, oldest first, a batch at a time."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any
+
+from msgspec import Struct
 
 from pidetect.errors import MessageError
-from pidetect.mqtt.link import Link, Receipt
-from pidetect.mqtt.messages import Event, decode, encode
-from pidetect.node.uplink.outbox import Outbox
+from pidetect.mqtt.connection import Connection
+from pidetect.mqtt.messages import MAX_BYTES, Event, decode
+from pidetect.node.event_loop import EventLoop
+from pidetect.node.uplink.outbox_queue import OutboxQueue
 from pidetect.node.uplink.presence import ECHO_SECONDS, Presence
 
 BATCH = 20
+"""Messages. It is what Mosquitto keeps in flight to one subscriber."""
 BATCH_SECONDS = 0.05
-"""The pause between batches, lest a backlog overflow the broker's queue for a subscriber."""
+"""The pause after a batch, so that a backlog does not overflow the broker's queue for a subscriber."""
+LONGEST_RETRY_SECONDS = 16
+"""While the broker throws a topic away, one message is tried at intervals that double up to this."""
 
 
-class Courier:
-    """Mosquitto acknowledges even what its ACL throws away, so an event must also be heard to come back.
+class _Echo(Struct):
+    id: str
 
-    Where the camera may read only its `status`, that and the acknowledgement have to do.
+
+@dataclass(frozen=True)
+class _Batch:
+    presence: Presence
+    ids: set[str]
+    echoed: set[str]
+
+
+class Sender:
+    """Mosquitto acknowledges even what its ACL throws away, so a message counts as sent once it comes back.
+
+    Where the camera may read only its `status`, reaching the broker has to do.
     """
 
-    def __init__(self, outbox: Outbox, link: Link, presence: Presence, topic: str) -> None:
-        self.problem: str | None = None
-        self._outbox = outbox
-        self._link = link
-        self._presence = presence
+    def __init__(
+        self,
+        queue: OutboxQueue[Any],
+        topic: str,
+        connection: Connection,
+        loop: EventLoop,
+        encode: Callable[[Any], bytes],
+        on_ready: Callable[[], None],
+    ) -> None:
+        """`on_ready` is called when a batch is settled, and it is time for the next `send`."""
+        self.is_denied = False
+        self.queue = queue
         self._topic = topic
-        self._batch: list[str] = []
-        self._unheard: set[str] = set()
-        self._last = Receipt(None)
+        self._connection = connection
+        self._loop = loop
+        self._encode = encode
+        self._on_ready = on_ready
+        self._batch: _Batch | None = None
+        self._is_resting = False
+        self._retry_seconds = BATCH_SECONDS
 
-    def on_connect(self) -> None:
-        self._batch = []
-
-    def on_event(self, payload: bytes) -> None:
-        try:
-            self._unheard.discard(decode(payload, Event).id)
-        except MessageError:
+    def send(self, presence: Presence) -> None:
+        if self._batch and self._batch.presence is not presence:  # It was lost with its connection.
+            self._settle()
+        if self._batch or self._is_resting:
             return
+        messages = self.queue.oldest_waiting(1 if self.is_denied else BATCH)
+        with self._connection.lock:
+            if messages and presence.is_heard:
+                batch = self._batch = _Batch(presence, {message.id for message in messages}, set())
+                for message in messages:
+                    self._connection.publish(self._topic, self._encode(message))
+                self._connection.round_trip(lambda: self._loop.post(self._on_read, batch))
 
-    def tend(self, now: float) -> None:
-        if not self._presence.is_heard:
-            self._batch = []
+    def on_echo(self, payload: bytes) -> None:
+        if batch := self._batch:
+            with suppress(MessageError):
+                batch.echoed.update(batch.ids & {decode(payload, _Echo, MAX_BYTES[Event]).id})
+            if batch.echoed == batch.ids:
+                self._settle()
+
+    def _on_read(self, batch: _Batch) -> None:
+        """The broker has read the whole batch."""
+        if batch is not self._batch:
             return
-        if self._batch and self._last.finished:  # acknowledgements come in order
-            self._settle(now)
-        if not self._batch and len(self._outbox) > 0:
-            self._send(self._outbox.oldest(BATCH))
+        if batch.presence.reads_own_topics:
+            self._loop.call_later(ECHO_SECONDS, self._settle)
+        else:
+            batch.echoed.update(batch.ids)
+            self._settle()
 
-    def _send(self, events: list[Event]) -> None:
-        self._batch = [event.id for event in events]
-        self._unheard = set(self._batch)
-        for event in events:
-            self._last = self._link.publish(self._topic, encode(event))
+    def _settle(self) -> None:
+        assert self._batch is not None
+        batch, self._batch = self._batch, None
+        self._loop.cancel(self._settle)
+        self.queue.mark_sent(batch.echoed)
+        self.is_denied = not batch.echoed and batch.presence.is_current
+        backed_off = min(max(2 * self._retry_seconds, ECHO_SECONDS), LONGEST_RETRY_SECONDS)
+        self._retry_seconds = backed_off if self.is_denied else BATCH_SECONDS
+        if self.is_denied or len(batch.ids) == BATCH:
+            self._is_resting = True
+            self._loop.call_later(self._retry_seconds, self._end_rest)
+        else:
+            self._on_ready()
 
-    def _settle(self, now: float) -> None:
-        if not (self._unheard and self._presence.reads_own_topics):
-            self._outbox.remove(self._batch)
-            self._batch, self.problem = [], None
-        elif self._last.finished_for(now) > ECHO_SECONDS:
-            self.problem = f"events wait, since the broker does not pass on {self._topic}: check its ACL"
-            self._batch = []
-            self._presence.doubt()
+    def _end_rest(self) -> None:
+        self._is_resting = False
+        self._on_ready()

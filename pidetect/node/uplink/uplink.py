@@ -1,155 +1,187 @@
-"""Everything that one camera says to the broker and hears from it."""
+"""One camera's connection to the broker: what it publishes there, and where what it receives goes."""
 
 import logging
 import time
-from collections import deque
 from collections.abc import Callable
-from functools import partial
+from contextlib import suppress
+from typing import Protocol
 
 from paho.mqtt.client import MQTTMessage
 
+from pidetect.errors import MessageError
+from pidetect.mqtt.client import ClientOptions
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.home_assistant import BIRTH_TOPIC
-from pidetect.mqtt.link import Answered, Connected, Link, Receipt
-from pidetect.mqtt.messages import Status, encode
-from pidetect.mqtt.topics import ONLINE, Topics
-from pidetect.node.main_loop import Inbox
+from pidetect.mqtt.messages import Fetch, Status, decode, encode
+from pidetect.mqtt.topics import EVERY, ONLINE, Address, Topics, parse_topic
+from pidetect.node.event_loop import EventLoop
+from pidetect.node.uplink.delivery import Delivery, Host
 from pidetect.node.uplink.discovery import Discovery
 from pidetect.node.uplink.foreground import ForegroundStream
+from pidetect.node.uplink.motion import MotionTopics
 from pidetect.node.uplink.outbox import Outbox
 from pidetect.node.uplink.presence import Presence
 from pidetect.node.uplink.remote import Controlled, Remote
-from pidetect.node.uplink.sender import Courier
-from pidetect.scene.observation import SceneEvent
+from pidetect.scene.observation import SceneEvent, TrackEvent
 from pidetect.settings.schema import Settings
 
 log = logging.getLogger(__name__)
 
-UNWRITTEN_VIEWS = 16
+LONGEST_RETRY_SECONDS = 4
+"""Between attempts to connect, so that a fleet that is refused does not load the broker."""
+MAX_UNSENT_VIEWS = 16
+"""Past this many on their way to the broker, a view is dropped."""
+
+
+class _Daemon(Controlled, Host, Protocol):
+    pass
 
 
 class Uplink:
-    """For the main thread, except for `stream` and `publish_view`."""
+    """For the main thread, unless a method says otherwise."""
 
-    def __init__(
-        self,
-        settings: Settings,
-        run: str,
-        inbox: Inbox,
-        status: Callable[[], Status],
-        daemon: Controlled,
-    ) -> None:
-        self.topics = Topics(settings.mqtt.prefix, settings.name)
+    def __init__(self, daemon: _Daemon, run: str, loop: EventLoop) -> None:
+        settings = daemon.settings
+        self.topics = topics = Topics(settings.mqtt.prefix, settings.name)
         # An id of the run's own, not the camera's, lets two clones of one card connect at once.
-        self.link = Link(settings.mqtt, f"pidetect-{run}", self.topics.availability, inbox.wake)
+        options = ClientOptions(f"pidetect-{run}", will_topic=topics.availability, prefer_mqtt5=False, longest_retry=LONGEST_RETRY_SECONDS)
+        self.connection = Connection(settings.mqtt, self._route, options=options, on_connect=self._on_connect)
         self.outbox = Outbox(settings.state_dir, settings.name, run)
-        self.stream = ForegroundStream(self.link, self.topics.foreground, settings.name, run)
-        self.presence = Presence(self.link, self.topics, run, status)
-        self.courier = Courier(self.outbox, self.link, self.presence, self.topics.event)
-        self._discovery = Discovery(self.link, settings)
-        self._settings = settings
-        self._inbox = inbox
-        self._remote = Remote(daemon, partial(self.link.publish, self.topics.response))
-        self._views: deque[Receipt] = deque(maxlen=UNWRITTEN_VIEWS)
-        self._show_motion()
+        self.delivery = Delivery(self.outbox, self.connection, topics, daemon)
+        self.foreground = ForegroundStream(self.connection, topics.foreground, settings, run)
+        self.state_publishers: list[Callable[[], None]] = []
+        """Each publishes retained topics again: on connecting, and when the broker may have lost them."""
+        self._daemon = daemon
+        self._run = run
+        self._loop = loop
+        self._motion = MotionTopics(self.connection, topics, settings.scene.zones)
+        self._discovery = Discovery(self.connection, loop, settings)
+        self._remote = Remote(daemon, self.connection, topics.response)
+        self.state_publishers.append(self._motion.publish_all)
+        self.presence = self._new_presence()
 
     @property
     def backlog(self) -> int:
-        """Messages that have yet to go."""
-        return len(self.outbox) + self.stream.waiting
+        """After `end_motion`: the messages that have yet to go."""
+        return self.delivery.backlog + self.foreground.waiting
 
     @property
-    def busy(self) -> bool:
-        """Whether events are on their way, which calls for `tend` more often."""
-        return self.link.connected and len(self.outbox) > 0 and not self.presence.denial
+    def problems(self) -> dict[str, str | None]:
+        """For any thread."""
+        other_run = self.presence.other_run
+        return {
+            "broker": self.connection.problem,
+            "acl": self._acl_problem() if self.connection.connected else None,
+            "name": other_run and f"name clash: another camera (run {other_run}) has this name; rename one",
+            "outbox": self.outbox.problem,
+        }
+
+    def report(
+        self, events: list[SceneEvent], tracks: list[TrackEvent], shape: tuple[int, int], clip: str | None
+    ) -> None:
+        """For the frame loop. `clip` is the one that is being recorded."""
+        if events:
+            self._loop.post(self._motion.follow, events)
+        self.delivery.add(events, tracks, shape, clip)
+
+    def publish_view(self, view: object) -> None:
+        """For any thread."""
+        self.connection.publish_if_room(self.topics.view, encode(view), limit=MAX_UNSENT_VIEWS, qos=0)
 
     def configure(self, settings: Settings) -> None:
         """The name, the prefix and the state folder must stay as they are."""
-        self._settings = settings
-        self.link.configure(settings.mqtt)
+        self.connection.configure(settings.mqtt)
+        self.foreground.configure(settings)
         self._discovery.configure(settings)
-        self._subscribe_to_requests()
-        self._show_motion()
-        self.presence.status_changed()
+        self._motion.set_zones(settings.scene.zones)
+        self.presence.publish_soon()
 
-    def report(self, events: list[SceneEvent]) -> None:
-        self.outbox.add(events)
-        self._show_motion()
+    def poll(self, timeout: float) -> bool:
+        """Waits for the broker or the main loop. True if the connection's problem has changed."""
+        problem = self.connection.problem
+        self.connection.poll(timeout, self._loop.descriptor)
+        return self.connection.problem != problem
 
     def end_motion(self) -> None:
-        """At a stop, for a frame loop that is stuck and cannot do so itself."""
-        self.stream.end()
-        self.outbox.end_episodes("stopped")
-        self._show_motion()
+        """At a stop, even if the frame loop is stuck and cannot do so itself."""
+        self.foreground.end()
+        self._motion.end_all()
+        self.delivery.end_episodes()
 
-    def publish_view(self, view: object) -> None:
-        with self.link.lock:
-            if self.link.connected and (len(self._views) < UNWRITTEN_VIEWS or self._views[0].finished):
-                self._views.append(self.link.publish(self.topics.view, encode(view), qos=0))
+    def leave(self, deadline: float) -> None:
+        """Says `offline`. If the broker does not confirm that in time, it is left to publish the will."""
+        self.presence.leave()
+        self.connection.round_trip(self.connection.close)
+        while self.connection.connected and (timeout := deadline - time.monotonic()) > 0:
+            self.connection.poll(timeout)
+        self.connection.close(cancel_will=False)
 
-    def listen(self, timeout: float) -> bool:
-        """Wait for the broker or the inbox, and act on what the broker says. True calls for a `tend`."""
-        connected = False
-        for news in self.link.wait(timeout, self._inbox.descriptor):
-            match news:
-                case Answered(probe):
-                    self.stream.on_answer(probe)
-                case Connected():
-                    self._on_connect()
-                    connected = True
-                case MQTTMessage(retain=False):
-                    self._on_message(news.topic, bytes(news.payload))
-                case MQTTMessage():
-                    self._on_retained(news.topic, bytes(news.payload))
-        return connected
+    def _acl_problem(self) -> str | None:
+        root = self.topics.root
+        if self.presence.is_denied:
+            return (
+                f"events wait, since the broker does not pass on {self.topics.status}: "
+                f"its ACL must let this camera read and write under {root}/"
+            )
+        prefix = self._daemon.settings.mqtt.prefix
+        return "; ".join(
+            f"{kind}s wait, since the broker does not pass on {root}/{kind}: "
+            f"add `pattern readwrite {prefix}/%u/{kind}` to its ACL"
+            for kind in self.delivery.denied_topics
+        )
 
-    def tend(self, now: float, frame: int) -> None:
-        self.outbox.tend(now, frame)
-        self.presence.tend(now)
-        self.courier.tend(now)
-        self._discovery.tend(now)
+    def _new_presence(self) -> Presence:
+        status, on_heard = self._daemon.status, self.delivery.resume
+        return Presence(self.connection, self._loop, self.topics, status, self._publish_state, on_heard)
 
-    def close(self, deadline: float) -> None:
-        """Say `offline`. If the broker does not confirm that in time, it is left to publish the will."""
-        farewell = self.presence.leave()
-        while self.link.connected and not farewell.finished and time.monotonic() < deadline:
-            self.link.wait(deadline - time.monotonic(), self._inbox.descriptor)
-            self._inbox.silence()
-        self.link.close(cancel_will=farewell.finished)
-        self.outbox.close()
-
-    def _show_motion(self) -> None:
-        self.presence.set_motion(self._settings.scene.zones, self.outbox.moving)
-
-    def _subscribe_to_requests(self) -> None:
-        if self._settings.remote.allowed:
-            self.link.subscribe(self.topics.request)
+    def _publish_state(self) -> None:
+        for publish in self.state_publishers:
+            publish()
 
     def _on_connect(self) -> None:
-        log.info("Connected to the broker at %s, as %s", self._settings.mqtt.address, self.topics.root)
-        self._views.clear()
-        self._remote.on_connect()
-        self._subscribe_to_requests()
-        self._discovery.on_connect()
-        self.courier.on_connect()
-        self.presence.on_connect()
-        self.stream.on_connect()
+        topics = self.topics
+        log.info("Connected to the broker at %s, as %s", self._daemon.settings.mqtt.address, topics.root)
+        own = [topics.availability, topics.status, topics.event, topics.track, topics.zone_motion(EVERY)]
+        self.connection.subscribe(*own, topics.request)
+        self._discovery.start()
+        self.presence = self._new_presence()
+        self.presence.publish()
+        self.foreground.restart()
 
-    def _on_message(self, topic: str, payload: bytes) -> None:
-        if topic == self.topics.event:
-            self.courier.on_event(payload)
-        elif topic == self.topics.status:
-            self.presence.on_status(payload)
-        elif topic == self.topics.availability:
-            self.presence.on_availability(payload)
-        elif topic == self.topics.request:
-            self._remote.on_request(payload)
-        elif topic == BIRTH_TOPIC and payload == ONLINE:
+    def _route(self, message: MQTTMessage) -> None:
+        """What the broker retained from before the subscription proves nothing, and commands nothing."""
+        topic, payload = message.topic, bytes(message.payload)
+        if topic == self._discovery.topic and message.retain:
+            self._discovery.on_retained(payload)
+        elif topic == BIRTH_TOPIC and payload == ONLINE and not message.retain:
             self._discovery.publish_soon()
             self.presence.announce_soon()
+        elif address := parse_topic(self._daemon.settings.mqtt.prefix, topic):
+            with suppress(MessageError):
+                (self._on_retained if message.retain else self._on_live)(address, payload)
 
-    def _on_retained(self, topic: str, payload: bytes) -> None:
-        """What the broker kept from before we subscribed. It proves nothing, and commands nothing."""
-        if topic == self._discovery.topic:
-            self._discovery.on_retained(payload)
-        elif topic.startswith(f"{self.topics.root}/zone/"):
-            self.presence.on_retained_zone(topic)
+    def _on_live(self, address: Address, payload: bytes) -> None:
+        match address.kind:
+            case "event" | "track":
+                self.delivery.on_echo(address.kind, payload)
+            case "status":
+                self.presence.on_status(decode(payload, Status))
+            case "availability":
+                self.presence.on_availability(payload)
+            case "request":
+                self._on_request(payload)
+
+    def _on_retained(self, address: Address, payload: bytes) -> None:
+        if address.zone is not None:
+            self._motion.on_retained(address.zone)
+        elif address.kind == "status" and (earlier := decode(payload, Status).outbox):
+            self.delivery.on_earlier_status(earlier)
+
+    def _on_request(self, payload: bytes) -> None:
+        try:
+            fetch = decode(payload, Fetch)
+        except MessageError:
+            self._remote.on_request(payload)
+        else:
+            if fetch.run in (None, self._run):
+                self.delivery.on_fetch(fetch)

@@ -9,11 +9,17 @@ from typing import Self
 from msgspec import Struct
 
 SMALLEST_STEP_SECONDS = 1.0
-TIME_ERROR = 5  # what adjtimex(2) returns while nothing keeps the clock
-TIMEX_BYTES = 512  # more than `struct timex` takes anywhere; all zeros only reads the clock's state
+"""Less than this is taken for drift, or the delay between reading two clocks."""
+UNSYNCHRONISED_MICROSECONDS = 16_000_000
+"""The kernel's `maxerror` while nothing keeps its clock. `timedatectl` tests the same."""
+HARDWARE_CLOCK_TOLERANCE_SECONDS = 86400
+"""It may keep local time. A Pi 5's starts from 1970 if it has no battery."""
+
 HARDWARE_CLOCK = Path("/sys/class/rtc/rtc0/since_epoch")
-HARDWARE_CLOCK_SLACK_SECONDS = 86400  # it may keep local time
 DEVICE_TREE = Path("/sys/firmware/devicetree")
+TIMESYNCD_FLAG = Path("/run/systemd/timesync/synchronized")
+
+_libc = ctypes.CDLL(None)
 
 
 class ClockState(Struct, frozen=True, gc=False):
@@ -26,21 +32,17 @@ class ClockState(Struct, frozen=True, gc=False):
 
     @classmethod
     def now(cls) -> Self:
-        return cls(_boot_id(), time.time() - time.clock_gettime(time.CLOCK_BOOTTIME), _is_unset())
+        unset = not (_keeps_time_while_off() or _is_synchronised())
+        return cls(_boot_id(), time.time() - time.clock_gettime(time.CLOCK_BOOTTIME), unset)
 
-    def or_earlier(self, earlier: "ClockState", recent: float) -> "ClockState":
-        """Which of two states gave a recent time. A step can fall between a capture and its event."""
-        if abs(self.boot_time - earlier.boot_time) < SMALLEST_STEP_SECONDS:
-            return self
-        uptime = time.clock_gettime(time.CLOCK_BOOTTIME)
-        return min(self, earlier, key=lambda state: abs(state.boot_time + uptime - recent))
+    def step_until(self, later: "ClockState") -> float:
+        """The seconds by which the clock was stepped since. After a reboot that is unknown, and 0."""
+        step = later.boot_time - self.boot_time
+        return step if later.boot == self.boot and abs(step) >= SMALLEST_STEP_SECONDS else 0.0
 
-    def correct(self, then: float, present: "ClockState") -> tuple[float, bool]:
-        """A time that this clock gave, put right if that can be done, and whether it is in doubt."""
-        if present.boot != self.boot:
-            return then, self.unset
-        step = present.boot_time - self.boot_time
-        return round(then + step, 3) if abs(step) >= SMALLEST_STEP_SECONDS else then, present.unset
+    def error_in(self, recent: float) -> float:
+        """How far a time from the last moments lies from what this clock would show now."""
+        return abs(self.boot_time + time.clock_gettime(time.CLOCK_BOOTTIME) - recent)
 
 
 @cache
@@ -51,25 +53,17 @@ def _boot_id() -> str:
         return f"run-{time.time_ns()}"
 
 
-@cache
-def _libc() -> ctypes.CDLL:
-    return ctypes.CDLL(None)
-
-
-def _is_unset() -> bool:
-    return not (_is_synchronised() or _ran_while_off())
-
-
-def _ran_while_off() -> bool:
-    """A Pi 5 without a battery has a hardware clock too, but one that starts from 1970."""
+def _keeps_time_while_off() -> bool:
+    """PCs and virtual machines do. A board, which has a device tree, needs a hardware clock that ran."""
+    if not DEVICE_TREE.exists():
+        return True
     try:
-        return abs(int(HARDWARE_CLOCK.read_text()) - time.time()) < HARDWARE_CLOCK_SLACK_SECONDS
+        return abs(int(HARDWARE_CLOCK.read_text()) - time.time()) < HARDWARE_CLOCK_TOLERANCE_SECONDS
     except (OSError, ValueError):
-        return not DEVICE_TREE.exists()  # a board without one; otherwise a guest, with its host's time
+        return False
 
 
 def _is_synchronised() -> bool:
-    # systemd's ProtectClock= forbids even this question, so its own flag for the answer comes first.
-    if Path("/run/systemd/timesync").is_dir():
-        return Path("/run/systemd/timesync/synchronized").exists()
-    return bool(_libc().adjtimex(ctypes.create_string_buffer(TIMEX_BYTES)) != TIME_ERROR)
+    timex = (ctypes.c_long * 64)()  # `struct timex` with room to spare; all zeros only reads the state
+    has_answered, max_error = _libc.adjtimex(timex) >= 0, timex[3]
+    return (has_answered and max_error < UNSYNCHRONISED_MICROSECONDS) or TIMESYNCD_FLAG.exists()

@@ -1,0 +1,13 @@
+-- A dump of the outbox-porch.sqlite3 that pidetect 0.1.0 wrote.
+BEGIN TRANSACTION;
+CREATE TABLE events (position INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, entry BLOB NOT NULL);
+INSERT INTO "events" VALUES(1,'5f1c0a9be2d4-9',CAST('{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-9","seq":9,"type":"start","time":1780000120.0,"frame":300,"zone":null,"episode":"5f1c0a9be2d4-e5"},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}}' AS BLOB));
+INSERT INTO "events" VALUES(2,'5f1c0a9be2d4-10',CAST('{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-10","seq":10,"type":"start","time":1780000120.5,"frame":307,"zone":"path","episode":"5f1c0a9be2d4-e6"},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}}' AS BLOB));
+INSERT INTO "events" VALUES(3,'5f1c0a9be2d4-11',CAST('{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-11","seq":11,"type":"end","time":1780000124.0,"frame":360,"zone":"path","episode":"5f1c0a9be2d4-e6","duration":3.5,"reason":"quiet"},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}}' AS BLOB));
+INSERT INTO "events" VALUES(4,'5f1c0a9be2d4-12',CAST('{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-12","seq":12,"type":"end","time":1780000125.0,"frame":375,"zone":null,"episode":"5f1c0a9be2d4-e5","duration":5.0,"reason":"quiet"},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}}' AS BLOB));
+INSERT INTO "events" VALUES(5,'5f1c0a9be2d4-13',CAST('{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-13","seq":13,"type":"start","time":1780000180.0,"frame":400,"zone":null,"episode":"5f1c0a9be2d4-e7"},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}}' AS BLOB));
+INSERT INTO "events" VALUES(6,'5f1c0a9be2d4-14',CAST('{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-14","seq":14,"type":"start","time":1780000180.5,"frame":407,"zone":"path","episode":"5f1c0a9be2d4-e8"},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}}' AS BLOB));
+CREATE TABLE ledger (only INTEGER PRIMARY KEY CHECK (only = 1), entry BLOB NOT NULL);
+INSERT INTO "ledger" VALUES(1,CAST('{"seq":14,"dropped":0,"ends":{"5f1c0a9be2d4-e7":{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-e7-end","seq":13,"type":"end","time":1780000180.0,"frame":400,"zone":null,"episode":"5f1c0a9be2d4-e7","duration":0.0},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}},"5f1c0a9be2d4-e8":{"event":{"v":1,"camera":"porch","id":"5f1c0a9be2d4-e8-end","seq":14,"type":"end","time":1780000180.5,"frame":407,"zone":"path","episode":"5f1c0a9be2d4-e8","duration":0.0},"clock":{"boot":"00000000-0000","boot_time":1779990000.0,"unset":false}}}}' AS BLOB));
+COMMIT;
+PRAGMA user_version = 1;
