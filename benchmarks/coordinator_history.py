@@ -8,9 +8,9 @@ import time
 from pathlib import Path
 
 from benchmarks.tables import print_row, print_table
+from pidetect.coordinator.arrival import read_arrival
 from pidetect.coordinator.history import History
 from pidetect.coordinator.hub import HISTORY_FILE
-from pidetect.coordinator.recorder import read_arrival
 from tests.support.broker import Mosquitto
 from tests.support.coordinator import Coordinator, event
 

@@ -34,13 +34,27 @@ def open_for_writing(path: Path, migrations: Sequence[str]) -> sqlite3.Connectio
         # The broker forgets an event once it is acknowledged, so a commit has to survive a power cut.
         database.execute("PRAGMA synchronous = FULL")
     except sqlite3.Error as error:
-        raise StateError(f"cannot open {path}: {error}") from None
+        raise (DiskFullError if _lacks_room(error) else StateError)(f"cannot open {path}: {error}") from None
     return database
 
 
 def open_for_reading(path: Path) -> sqlite3.Connection:
     """A connection for one query, which neither waits for the writer nor holds it up."""
-    return sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)
+    uri = path.resolve().as_uri()
+    database = sqlite3.connect(f"{uri}?mode=ro", uri=True)
+    try:
+        database.execute("PRAGMA schema_version")
+    except sqlite3.Error as error:
+        if not _lacks_room(error):
+            raise
+        # There is no room for the write-ahead log's index, so nobody can be writing.
+        return sqlite3.connect(f"{uri}?immutable=1", uri=True)
+    return database
+
+
+def _lacks_room(error: sqlite3.Error) -> bool:
+    """SQLite reports a full disk as an I/O error, unless it is writing the main file."""
+    return error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR)
 
 
 class RunningClock:

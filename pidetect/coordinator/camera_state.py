@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from pidetect.coordinator.holes import Hole
+from pidetect.coordinator.seq_gaps import Gap
 from pidetect.mqtt.messages import Foreground, Status, encode
 from pidetect.settings.scene import MAX_POLYGONS
 
@@ -54,10 +54,14 @@ class CameraState:
         self._lost = 0
 
     @property
+    def is_offline(self) -> bool:
+        return self._availability == "offline"
+
+    @property
     def moving(self) -> set[str | None]:
         """The zones that have motion, with None for the whole frame."""
         silent = self._last_heard is not None and time.monotonic() - self._last_heard > SILENT_SECONDS
-        return set() if silent or self._availability == "offline" else self._moving
+        return set() if silent or self.is_offline else self._moving
 
     @property
     def layout(self) -> bytes | None:
@@ -114,7 +118,7 @@ class CameraState:
         frame = encode(foreground)
         self.frame = frame if watched or len(frame) <= MAX_UNWATCHED_FRAME_BYTES else None
 
-    def summary(self, holes: Sequence[Hole]) -> dict[str, object]:
+    def summary(self, gaps: Sequence[Gap]) -> dict[str, object]:
         """Its entry in `GET /api/cameras`."""
         now = time.monotonic()
         moving = self.moving
@@ -130,8 +134,8 @@ class CameraState:
             "messages_per_second": round(self._messages.at(now), 1),
             "bytes_per_second": round(self._bytes.at(now)),
             "lost_messages": self._lost,
-            "missing_events": sum(last - first + 1 for first, last in holes),
-            "event_holes": holes,
+            "missing_events": sum(last - first + 1 for first, last in gaps),
+            "event_holes": gaps,
         }
 
     def _note_sign_of_life(self, camera_time: float) -> None:

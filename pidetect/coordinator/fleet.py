@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
 from pidetect.coordinator.camera_state import CameraState
-from pidetect.coordinator.holes import Hole
 from pidetect.coordinator.roster import Roster
+from pidetect.coordinator.seq_gaps import Gap
 
 
 class Fleet:
@@ -37,7 +37,7 @@ class Fleet:
 
     def clear_motion(self, name: str, zone: str | None) -> None:
         with self._lock:
-            if camera := self._roster.get(name):
+            if camera := self._roster.cameras.get(name):
                 camera.set_motion(zone, False)
 
     def forget(self, name: str) -> None:
@@ -46,32 +46,32 @@ class Fleet:
 
     def get(self, name: str) -> CameraState | None:
         with self._lock:
-            return self._roster.get(name)
+            return self._roster.cameras.get(name)
 
     def lose_contact(self) -> None:
         with self._lock:
-            for camera in self._roster.cameras():
+            for camera in self._roster.cameras.values():
                 camera.lose_contact()
 
     def places_in_motion(self) -> list[tuple[str, str | None]]:
         with self._lock:
-            return [(camera.name, zone) for camera in self._roster.cameras() for zone in camera.moving]
+            return [(camera.name, zone) for camera in self._roster.cameras.values() for zone in camera.moving]
 
     def names(self) -> list[str]:
         with self._lock:
-            return [camera.name for camera in self._roster.cameras()]
+            return list(self._roster.cameras)
 
-    def summaries(self, holes: Mapping[str, list[Hole]]) -> list[dict[str, object]]:
+    def summaries(self, gaps: Mapping[str, list[Gap]]) -> list[dict[str, object]]:
         with self._lock:
             return [
-                camera.summary(holes.get(camera.name, ()))
-                | {"established": self._roster.is_established(camera.name)}
-                for camera in sorted(self._roster.cameras(), key=lambda camera: camera.name)
+                camera.summary(gaps.get(camera.name, ()))
+                | {"established": camera.name in self._roster.established}
+                for camera in sorted(self._roster.cameras.values(), key=lambda camera: camera.name)
             ]
 
     def frames(self, names: Iterable[str]) -> dict[str, bytes]:
         with self._lock:
-            cameras = filter(None, map(self._roster.get, names))
+            cameras = filter(None, map(self._roster.cameras.get, names))
             return {camera.name: camera.frame for camera in cameras if camera.frame}
 
     def is_watched(self, name: str) -> bool:

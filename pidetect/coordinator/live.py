@@ -1,10 +1,11 @@
-"""Routes everything but events: to the fleet, the recogniser and whoever waits for a response."""
+"""Routes everything but events and tracks: to the fleet, the stores and whoever waits for a response."""
 
 from paho.mqtt.client import MQTTMessage
 
 from pidetect.coordinator.fleet import Fleet
 from pidetect.coordinator.message_counter import MessageCounter
 from pidetect.coordinator.pictures import Pictures
+from pidetect.coordinator.recorder import Recorder
 from pidetect.coordinator.remote import Remote
 from pidetect.errors import MessageError
 from pidetect.mqtt.client import ClientOptions
@@ -26,19 +27,23 @@ class Live:
         self,
         settings: Settings,
         fleet: Fleet,
+        recorder: Recorder,
         recogniser: Recogniser,
         pictures: Pictures,
         counter: MessageCounter,
     ) -> None:
         self._prefix = settings.mqtt.prefix
         self._fleet = fleet
+        self._recorder = recorder
         self._recogniser = recogniser
         self._pictures = pictures
         self._counter = counter
         cameras = settings.coordinator.cameras or (EVERY,)
         filters = [topic for camera in cameras for topic in _filters(Topics(self._prefix, camera))]
         options = ClientOptions(keepalive=KEEPALIVE_SECONDS)
-        self.connection = Connection(settings.mqtt, self._receive, filters, options=options)
+        self.connection = Connection(
+            settings.mqtt, self._receive, filters, options=options, on_disconnect=fleet.lose_contact
+        )
         self.remote = Remote(self.connection, self._prefix)
 
     def _receive(self, message: MQTTMessage) -> None:
@@ -66,6 +71,8 @@ class Live:
                 with hearing as camera:
                     camera.set_status(status, retained)
                     self._pictures.offer_layout(camera.name, status.time, camera.layout)
+                    if not (retained and camera.is_offline):
+                        self._recorder.on_status(status, retained)
             case "availability":
                 online = read_switch(address, payload, ONLINE, OFFLINE)
                 with hearing as camera:
@@ -83,7 +90,9 @@ class Live:
                     raise MessageError("its caption names another camera")
                 self._pictures.offer_photo(caption, payload)
             case "response":
-                self.remote.answer(read_json(address, payload, Response))
+                response = read_json(address, payload, Response)
+                self.remote.answer(response)
+                self._recorder.on_response(address, response, payload)
 
     def _clear(self, address: Address) -> None:
         """An empty payload deletes a retained message: a zone is gone, or the camera is forgotten."""

@@ -1,145 +1,200 @@
-"""Takes events from the broker into the history. Each is acknowledged only after its commit."""
+"""Takes events and track messages into the history, from the broker and from the cameras' outboxes.
+
+They have a connection to themselves. A broker holds only so much for one client, so this way frames never
+crowd them out, and a disk that holds them up does not stop the live view.
+"""
 
 import queue
 import sqlite3
 import threading
 import time
+from collections import Counter
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
+from itertools import compress
+from pathlib import Path
 from typing import NamedTuple
 
-import msgspec
 from paho.mqtt.client import MQTTMessage
 
+from pidetect.coordinator.arrival import Arrival, read_arrival, read_fetched
+from pidetect.coordinator.catch_up import CatchUp, Source
 from pidetect.coordinator.fleet import Fleet
-from pidetect.coordinator.history import Arrival, History
+from pidetect.coordinator.history import Cursor, History
 from pidetect.coordinator.message_counter import MessageCounter
-from pidetect.coordinator.session import resume_session
+from pidetect.coordinator.session import resume_session, save_session
+from pidetect.database import DiskFullError, StateError
 from pidetect.errors import MessageError
 from pidetect.mqtt.client import ClientOptions
 from pidetect.mqtt.connection import Acknowledgement, Connection
-from pidetect.mqtt.messages import Event, encode
+from pidetect.mqtt.messages import Event, Fetched, Response, Status, Track, encode
 from pidetect.mqtt.reader import read_json
 from pidetect.mqtt.topics import EVERY, Address, Topics
 from pidetect.settings.schema import Settings
 
 MAX_WAITING = 1000
-"""Past this the connection is not read, and events wait at the broker."""
-MAX_DEPTH = 32
+"""Messages. Past this the connection is not read, and they wait at the broker."""
 RETRY_SECONDS = 1.0
-EXPIRY_SECONDS = 1.0
+"""Between attempts to write to a disk that refuses."""
+MAINTENANCE_SECONDS = 1.0
+"""Between looks for rows to expire or refile, and for fetches that got no answer."""
 
 
-class _Delivery(NamedTuple):
+class _Published(NamedTuple):
     arrival: Arrival | None
     """None for a bad message. It is acknowledged in its turn, or the broker would send it for ever."""
-    receipt: Acknowledgement
+    acknowledgement: Acknowledgement
 
 
-_WAKE_UP = _Delivery(None, Acknowledgement(generation=-1, packet=0, qos=0))
+class _Answered(NamedTuple):
+    arrivals: list[Arrival]
+    source: Source
+    answer: Fetched
 
 
 class Recorder:
-    def __init__(self, settings: Settings, history: History, fleet: Fleet, counter: MessageCounter) -> None:
-        self.stored = 0
+    """A message is acknowledged, and a cursor moves on, only with the commit that stores it."""
+
+    def __init__(self, settings: Settings, path: Path, fleet: Fleet, counter: MessageCounter) -> None:
+        self.stored: Counter[type[Event] | type[Track]] = Counter()
         self.duplicates = 0
+        """Events that the broker delivered, and that were stored already."""
         self.problem: str | None = None
-        """Why events are not being written."""
-        self._history = history
+        """Why nothing is being written."""
+        self._settings = settings
+        self._path = path
         self._fleet = fleet
         self._counter = counter
-        self._waiting: queue.Queue[_Delivery] = queue.Queue(MAX_WAITING)
+        self._catch_up = CatchUp()
+        self._waiting: queue.SimpleQueue[_Published | _Answered | None] = queue.SimpleQueue()
+        self._room = threading.Semaphore(MAX_WAITING)
         self._closing = threading.Event()
         self._writer = threading.Thread(target=self._write, name="history", daemon=True)
 
-        cameras = settings.coordinator.cameras or (EVERY,)
-        filters = [Topics(settings.mqtt.prefix, camera).event for camera in cameras]
-        session = resume_session(settings.state_dir, filters)
-        self.connection: Connection = Connection(
-            settings.mqtt,
-            self._receive,
-            filters,
-            options=ClientOptions(session.id, persistent=True),
-            on_connect=lambda: self.connection.unsubscribe(*sorted(session.filters - set(filters))),
+        cameras = [
+            Topics(settings.mqtt.prefix, camera) for camera in settings.coordinator.cameras or (EVERY,)
+        ]
+        self._filters = [topic for topics in cameras for topic in (topics.event, topics.track)]
+        self._session = resume_session(settings.state_dir, self._filters)
+        options = ClientOptions(self._session.id, persistent=True)
+        self.connection = Connection(
+            settings.mqtt, self._receive, self._filters, options=options, on_connect=self._on_connect
         )
+        self._history: History | None = None
+        try:
+            self._open()
+        except DiskFullError as error:
+            self._report(error)
         self._writer.start()
+
+    def on_status(self, status: Status, retained: bool) -> None:
+        if self._catch_up.on_status(status, retained) and self._waiting.empty():
+            self._waiting.put(None)
+
+    def on_response(self, address: Address, response: Response, payload: bytes) -> None:
+        if not (source := self._catch_up.claim(address.camera, response.id)):
+            return
+        answer = read_json(address, payload, Fetched)
+        arrivals = []
+        for message in answer.messages:
+            try:
+                arrivals.append(read_fetched(source.camera, source.topic, bytes(message)))
+            except MessageError as error:
+                self._counter.reject(f"{source.camera}'s outbox", error)
+        self._waiting.put(_Answered(arrivals, source, answer))
 
     def close(self) -> None:
         self._closing.set()
-        with suppress(queue.Full):
-            self._waiting.put_nowait(_WAKE_UP)
+        self._waiting.put(None)
         self._writer.join()
         self.connection.close()
+        if self._history:
+            self._history.close()
+
+    def _on_connect(self) -> None:
+        self.connection.unsubscribe(*sorted(self._session.filters - set(self._filters)))
 
     def _receive(self, message: MQTTMessage) -> None:
-        receipt = Acknowledgement(self.connection.generation, message.mid, message.qos)
         self._counter.count()
+        arrival = None
         try:
             arrival = read_arrival(message.topic, bytes(message.payload))
+            self._fleet.note(arrival.message.camera, len(message.payload))
         except MessageError as error:
             self._counter.reject(message.topic, error)
-            self._waiting.put(_Delivery(None, receipt))
-        else:
-            self._fleet.note(arrival.event.camera, len(message.payload))
-            self._waiting.put(_Delivery(arrival, receipt))
+        self._room.acquire()
+        self._waiting.put(
+            _Published(arrival, Acknowledgement(self.connection.generation, message.mid, message.qos))
+        )
+
+    def _open(self) -> History:
+        if self._history is None:
+            save_session(self._settings.state_dir, self._session)
+            self._history = History(self._path, self._settings.coordinator.retention_days)
+        return self._history
 
     def _write(self) -> None:
-        expiry_due = 0.0
+        maintenance_due = 0.0
         while not self._closing.is_set():
-            if time.monotonic() >= expiry_due and not self._expire():
-                expiry_due = time.monotonic() + EXPIRY_SECONDS
-            if batch := self._take(max(0, expiry_due - time.monotonic())):
-                self._commit(batch)
+            if self._history is None:
+                self._retry(self._open)
+                continue
+            if time.monotonic() >= maintenance_due and not self._maintain():
+                maintenance_due = time.monotonic() + MAINTENANCE_SECONDS
+            self._send_fetches(self._history)
+            if batch := self._take(max(0, maintenance_due - time.monotonic())):
+                self._retry(partial(self._commit, self._history, batch))
 
-    def _take(self, timeout: float) -> list[_Delivery]:
+    def _take(self, timeout: float) -> list[_Published | _Answered]:
         """All that came during the last commit share the next one."""
         try:
-            first = self._waiting.get(timeout=timeout)
+            taken = [self._waiting.get(timeout=timeout)]
         except queue.Empty:
             return []
-        return [first, *(self._waiting.get() for _ in range(self._waiting.qsize()))]
+        taken += (self._waiting.get() for _ in range(self._waiting.qsize()))
+        return [each for each in taken if each]
 
-    def _commit(self, batch: list[_Delivery]) -> None:
-        arrivals = [arrival for arrival, _ in batch if arrival]
-        while not self._store(arrivals):
+    def _retry(self, write: Callable[[], object]) -> None:
+        while True:
+            try:
+                write()
+            except (sqlite3.Error, StateError) as error:
+                self._report(error)
+            else:
+                self.problem = None
+                return
             if self._closing.wait(RETRY_SECONDS):
                 return
-            self._expire()  # That may free the room that is missing.
-        self.connection.acknowledge(receipt for _, receipt in batch)
+            self._maintain()  # That may free the room that is missing.
 
-    def _store(self, arrivals: list[Arrival]) -> bool:
-        try:
-            new = self._history.add(arrivals)
-        except sqlite3.Error as error:
-            self.problem = f"cannot write the history ({error}): events wait at the broker"
-            return False
-        self.problem = None
-        self.stored += new
-        self.duplicates += len(arrivals) - new
-        return True
+    def _commit(self, history: History, batch: list[_Published | _Answered]) -> None:
+        published = [each for each in batch if isinstance(each, _Published)]
+        answered = [each for each in batch if isinstance(each, _Answered)]
+        live = [each.arrival for each in published if each.arrival]
+        fetched = [arrival for each in answered for arrival in each.arrivals]
+        cursors = [Cursor(each.source.camera, each.source.topic, each.answer.cursor) for each in answered]
+        is_new = history.add(live + fetched, cursors)
+        self.stored.update(type(arrival.message) for arrival in compress(live + fetched, is_new))
+        self.duplicates += sum(
+            isinstance(each.message, Event) and not new for each, new in zip(live, is_new, strict=False)
+        )
+        self.connection.acknowledge(each.acknowledgement for each in published)
+        if published:
+            self._room.release(len(published))
+        for each in answered:
+            self._catch_up.on_stored(each.source, each.answer)
 
-    def _expire(self) -> bool:
-        try:
-            return self._history.expire(time.time())
-        except sqlite3.Error:  # The next event to be stored reports the disk's trouble.
-            return False
+    def _send_fetches(self, history: History) -> None:
+        """Only once subscribed, so that what a camera sends after its answer arrives by itself."""
+        if self.connection.connected and not self.connection.problem:
+            for camera, fetch in self._catch_up.due_requests(history.cursor):
+                self.connection.publish(Topics(self._settings.mqtt.prefix, camera).request, encode(fetch))
 
-
-def read_arrival(topic: str, payload: bytes) -> Arrival:
-    # The prefix is not checked: the broker may still hold events from before it was changed.
-    camera = topic.split("/")[-2]
-    event = read_json(Address(camera, "event"), payload, Event)
-    # Unknown fields are kept, so they too must be fit to pass on to any client.
-    try:
-        fields = msgspec.json.decode(payload)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise MessageError(str(error)) from None
-    if _is_deeper(fields, MAX_DEPTH):
-        raise MessageError(f"nested more than {MAX_DEPTH} deep")
-    return Arrival(event, encode(fields).decode(), time.time())
-
-
-def _is_deeper(value: object, levels: int) -> bool:
-    if not isinstance(value, dict | list):
+    def _maintain(self) -> bool:
+        with suppress(sqlite3.Error):  # The next message to be stored reports the disk's trouble.
+            return self._history is not None and self._history.maintain()
         return False
-    children = value.values() if isinstance(value, dict) else value
-    return levels == 0 or any(_is_deeper(child, levels - 1) for child in children)
+
+    def _report(self, error: Exception) -> None:
+        self.problem = f"cannot write the history ({error}): events wait at the broker and in the cameras"

@@ -1,94 +1,62 @@
-"""Which names get a place in the list of cameras.
-
-The list is bounded, yet a flood of new names must neither push real cameras out nor keep them from
-getting in. What tells them apart is that a real camera keeps talking.
-"""
+"""The list of cameras, bounded so that a flood of new names neither fills the memory nor pushes one out."""
 
 from collections import OrderedDict
-from dataclasses import dataclass
 
 from pidetect.coordinator.camera_state import CameraState
 from pidetect.settings.coordinator import MAX_CAMERAS
 
-MAX_NEWCOMERS = MAX_CAMERAS // 2
-"""Twice over: the first that came, and the latest."""
-MAX_REMEMBERED = 50_000
-PROOF_SECONDS = 5.0
-"""A name that is heard again after this long is established."""
+MAX_NEWCOMERS = MAX_CAMERAS
+"""Past this the middle one goes, which keeps those from before a flood and those from after it."""
+MAX_NAMES = 50_000
+"""Names whose first message is remembered, listed or not. They take about 10 MB."""
+ESTABLISHED_SECONDS = 5.0
+"""A name that is heard again after this long is a real camera's."""
 RETIRED_SECONDS = 86_400.0
 """An established camera gives up its place only when it is needed, and after this long a silence."""
 
 
-@dataclass(slots=True)
-class _Place:
-    camera: CameraState
-    first_heard: float
-    last_heard: float
-
-
 class Roster:
     def __init__(self) -> None:
+        self.cameras: dict[str, CameraState] = {}
+        self.established: OrderedDict[str, float] = OrderedDict()
+        """When each was last heard, the longest silent first."""
         self.dropped = 0
         """How often a name lost its place for want of room."""
-        self._established: OrderedDict[str, _Place] = OrderedDict()
-        self._first: OrderedDict[str, _Place] = OrderedDict()
-        self._latest: OrderedDict[str, _Place] = OrderedDict()
-        self._groups = (self._established, self._first, self._latest)
-        # When dropped names were first heard, so that a quiet camera can prove itself during a flood.
-        self._remembered: OrderedDict[str, float] = OrderedDict()
+        self._newcomers: list[str] = []
+        self._first_heard: OrderedDict[str, float] = OrderedDict()
 
     def hear(self, name: str, now: float, retained: bool = False) -> CameraState:
-        """The camera of that name, new or not. A retained message is the broker's word, and no proof."""
-        group = self._group_of(name)
-        if group is None:
-            group = self._admit(name, now)
-        place = group[name]
-        place.last_heard = now
-        group.move_to_end(name)
-        proven = not retained and now - place.first_heard >= PROOF_SECONDS
-        if proven and group is not self._established and self._make_room(now):
-            self._established[name] = group.pop(name)
-        return place.camera
-
-    def get(self, name: str) -> CameraState | None:
-        group = self._group_of(name)
-        return None if group is None else group[name].camera
+        """The camera of that name, new or not. A retained message is the broker's, and establishes none."""
+        if name not in self.cameras:
+            self._add(name, now)
+        if name in self.established:
+            self.established[name] = now
+            self.established.move_to_end(name)
+        elif not retained and now - self._first_heard.get(name, 0) >= ESTABLISHED_SECONDS:
+            self._establish(name, now)
+        return self.cameras[name]
 
     def remove(self, name: str) -> None:
-        for group in self._groups:
-            group.pop(name, None)
+        self._first_heard.pop(name, None)
+        if self.cameras.pop(name, None) and self.established.pop(name, None) is None:
+            self._newcomers.remove(name)
 
-    def cameras(self) -> list[CameraState]:
-        return [place.camera for group in self._groups for place in group.values()]
+    def _add(self, name: str, now: float) -> None:
+        self.cameras[name] = CameraState(name)
+        self._newcomers.append(name)
+        if len(self._newcomers) > MAX_NEWCOMERS:
+            del self.cameras[self._newcomers.pop(MAX_NEWCOMERS // 2)]
+            self.dropped += 1
+        self._first_heard.setdefault(name, now)
+        if len(self._first_heard) > MAX_NAMES:
+            self._first_heard.popitem(last=False)
 
-    def is_established(self, name: str) -> bool:
-        return name in self._established
-
-    def _group_of(self, name: str) -> OrderedDict[str, _Place] | None:
-        for group in self._groups:
-            if name in group:
-                return group
-        return None
-
-    def _admit(self, name: str, now: float) -> OrderedDict[str, _Place]:
-        group = self._first if len(self._first) < MAX_NEWCOMERS else self._latest
-        group[name] = _Place(CameraState(name), self._remembered.pop(name, now), now)
-        if len(group) > MAX_NEWCOMERS:
-            self._drop_quietest(group)
-        return group
-
-    def _make_room(self, now: float) -> bool:
-        if len(self._established) < MAX_CAMERAS:
-            return True
-        quietest = next(iter(self._established.values()))
-        if now - quietest.last_heard < RETIRED_SECONDS:
-            return False
-        self._drop_quietest(self._established)
-        return True
-
-    def _drop_quietest(self, group: OrderedDict[str, _Place]) -> None:
-        name, place = group.popitem(last=False)
-        self.dropped += 1
-        self._remembered[name] = place.first_heard
-        if len(self._remembered) > MAX_REMEMBERED:
-            self._remembered.popitem(last=False)
+    def _establish(self, name: str, now: float) -> None:
+        if len(self.established) >= MAX_CAMERAS:
+            quietest, last_heard = next(iter(self.established.items()))
+            if now - last_heard < RETIRED_SECONDS:
+                return
+            self.remove(quietest)
+            self.dropped += 1
+        self._newcomers.remove(name)
+        self.established[name] = now

@@ -1,5 +1,6 @@
 """The name under which the broker holds events for this coordinator, and for no other."""
 
+import errno
 import fcntl
 import os
 from collections.abc import Iterator
@@ -9,7 +10,7 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct, field
 
-from pidetect.database import StateError
+from pidetect.database import DiskFullError, StateError
 from pidetect.settings.atomic import write_atomically
 
 SESSION_FILE = "coordinator.json"
@@ -44,10 +45,17 @@ def resume_session(folder: Path, filters: list[str]) -> Session:
     stored = _read(path)
     copied = stored.home not in ("", home) and os.access(Path(stored.home, SESSION_FILE), os.F_OK)
     before = Session() if copied else stored
-    session = Session(before.id, home, before.filters | set(filters))
-    if session != stored:
-        write_atomically(path, msgspec.json.encode(session, order="sorted"))
-    return session
+    return Session(before.id, home, before.filters | set(filters))
+
+
+def save_session(folder: Path, session: Session) -> None:
+    path = folder / SESSION_FILE
+    try:
+        if session != _read(path):
+            write_atomically(path, msgspec.json.encode(session, order="sorted"))
+    except OSError as error:
+        kind = DiskFullError if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG) else StateError
+        raise kind(f"cannot write {path}: {error.strerror}") from None
 
 
 def _read(path: Path) -> Session:

@@ -68,7 +68,22 @@ CREATE TABLE tracks (
 );
 CREATE INDEX tracks_by_arrival ON tracks (received);
 
-CREATE TABLE cursors (camera TEXT PRIMARY KEY, id TEXT NOT NULL);
+CREATE TABLE cursors (camera TEXT NOT NULL, topic TEXT NOT NULL, cursor TEXT, PRIMARY KEY (camera, topic));
+
+ALTER TABLE holes ADD COLUMN series TEXT NOT NULL DEFAULT '';
+ALTER TABLE counts RENAME TO counts_by_name;
+CREATE TABLE counts (
+    camera TEXT NOT NULL,
+    series TEXT NOT NULL,
+    first INTEGER NOT NULL,
+    last INTEGER NOT NULL,
+    last_time REAL NOT NULL,
+    received REAL NOT NULL,
+    PRIMARY KEY (camera, series)
+);
+INSERT INTO counts SELECT camera, '', first, last, last_time, received FROM counts_by_name;
+DROP TABLE counts_by_name;
+CREATE INDEX counts_by_arrival ON counts (received);
 """
 
 MIGRATIONS = [_EVENTS, _TRACKS_AND_CATCH_UP, QUERY_TABLES]

@@ -38,7 +38,7 @@ class ClientOptions:
     """In MQTT 5 a client can limit what it is sent. Otherwise, or if the broker lacks it, 3.1.1."""
     keepalive: int = KEEPALIVE_SECONDS
     longest_retry: float = 1.0
-    """Seconds. Subscribers are back before cameras, as a broker that restarts empty holds nothing for them."""
+    """Seconds. Subscribers are back before cameras, as a restarted broker may hold nothing for them."""
 
 
 def check_login(settings: MqttSettings) -> None:

@@ -59,6 +59,7 @@ class Connection:
         *,
         options: ClientOptions | None = None,
         on_connect: Callable[[], None] = lambda: None,
+        on_disconnect: Callable[[], None] = lambda: None,
     ) -> None:
         """It subscribes to `filters` at each connection, and a refusal of those is a `problem`."""
         self.problem: str | None = None
@@ -70,6 +71,7 @@ class Connection:
         self._filters = filters
         self._on_message = on_message
         self._on_connect = on_connect
+        self._on_disconnect = on_disconnect
         self._client: Client | None = None
         self._attempt: Future[Client] | None = None
         self._attempt_at = math.inf
@@ -245,7 +247,7 @@ class Connection:
     def _adopt(self, client: Client) -> None:
         client.on_message = lambda _, __, message: self._callbacks.append(partial(self._on_message, message))
         client.on_unsubscribe = lambda _, __, packet, *___: self._on_unsubscribe(packet)
-        client.on_disconnect = lambda _, __, ___, reason, ____: self._on_disconnect(reason)
+        client.on_disconnect = lambda _, __, ___, reason, ____: self._note_cause(reason)
         self._client, self._retry_seconds, self._timed_out = client, FIRST_RETRY_SECONDS, False
         self.generation += 1
         if not self._filters:
@@ -263,7 +265,7 @@ class Connection:
         if then := self._round_trips.pop(packet, None):
             self._callbacks.append(then)
 
-    def _on_disconnect(self, reason: ReasonCode) -> None:
+    def _note_cause(self, reason: ReasonCode) -> None:
         self._timed_out = reason == "Keep alive timeout"
 
     def _report(self, problem: str | None) -> None:
@@ -271,6 +273,8 @@ class Connection:
         self._attempted.set()
 
     def _fail(self, problem: str) -> None:
+        if self._client:
+            self._callbacks.append(self._on_disconnect)
         self._drop()
         self._report(problem)
         # The jitter keeps a fleet from returning all at once.

@@ -17,6 +17,8 @@ MAX_IN_FLIGHT = 10_000
 """Messages. Mosquitto's own choice is 20, and it drops what does not fit in a queue of 1,000 behind them."""
 MAX_PACKET_BYTES = 16 * 1024 * 1024
 """paho holds a whole message, several times over, before its size can be checked."""
+SECOND_PROBE_SECONDS = 2
+"""A broker that has just answered in 3.1.1 is given this long, well within any keepalive."""
 NEVER_EXPIRES = 0xFFFFFFFF
 """MQTT 5's Session Expiry Interval for a session that lasts."""
 
@@ -24,9 +26,7 @@ NEVER_EXPIRES = 0xFFFFFFFF
 def connect(settings: MqttSettings, options: ClientOptions) -> Client:
     """A connected client. Raises BrokerError, or SettingsError for a password or certificate file."""
     try:
-        limits = _limits(options) if options.prefer_mqtt5 and _speaks_mqtt5(settings) else None
-        client = make_client(settings, options, limits)
-        answer = _handshake(client)
+        client, answer = _negotiate(settings, options)
     except OSError as error:
         raise BrokerError(explain_failure(settings, error)) from None
     if answer.is_failure:
@@ -39,21 +39,30 @@ def close_socket(client: Client) -> None:
         sock.close()
 
 
-def _speaks_mqtt5(settings: MqttSettings) -> bool:
-    """Asks without limits, because amqtt reads them as the start of a long name and waits for the rest."""
-    with suppress(ConnectionResetError):
-        return _probe(settings, _properties())
-    # Some older brokers hang up at MQTT 5, but so may any that is starting: ask again once 3.1.1 works.
-    _probe(settings, None)
-    with suppress(ConnectionResetError):
-        return _probe(settings, _properties())
-    return False
-
-
-def _probe(settings: MqttSettings, properties: Properties | None) -> bool:
-    client = make_client(settings, ClientOptions(), properties)
+def _negotiate(settings: MqttSettings, options: ClientOptions) -> tuple[Client, ReasonCode]:
+    """Each connection settles its version anew, so one bad moment is never remembered."""
+    speaks_mqtt5 = _speaks_mqtt5(settings, options.keepalive) if options.prefer_mqtt5 else False
+    client = make_client(settings, options, _limits(options) if speaks_mqtt5 else None)
     answer = _handshake(client)
-    client.disconnect()
+    # Some older brokers hang up at MQTT 5, but so may any that is starting. This one has started now.
+    if speaks_mqtt5 is None:
+        with suppress(TimeoutError):
+            speaks_mqtt5 = _speaks_mqtt5(settings, SECOND_PROBE_SECONDS)
+        if speaks_mqtt5:
+            client.disconnect()
+            client = make_client(settings, options, _limits(options))
+            answer = _handshake(client)
+    return client, answer
+
+
+def _speaks_mqtt5(settings: MqttSettings, timeout: int) -> bool | None:
+    """None if it hangs up. This asks without limits, since amqtt reads them as the start of a long name."""
+    probe = make_client(settings, ClientOptions(keepalive=timeout), _properties())
+    try:
+        answer = _handshake(probe)
+    except ConnectionResetError:
+        return None
+    probe.disconnect()
     return answer != "Unsupported protocol version"
 
 

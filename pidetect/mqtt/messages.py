@@ -2,7 +2,7 @@
 
 from functools import cache
 from hashlib import sha256
-from typing import TYPE_CHECKING, Annotated, Any, Final, Literal, Self, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Final, Literal, Self, TypeVar
 
 import msgspec
 from msgspec import Meta, Struct, field
@@ -83,6 +83,7 @@ class EventObject(Struct, gc=False):
 class Event(Struct, kw_only=True, omit_defaults=True):
     """Motion started or ended, or the view became another. It may arrive twice, with the same `id`."""
 
+    topic: ClassVar = "event"
     v: Literal[1]
     camera: Name
     id: Label
@@ -121,6 +122,7 @@ class Event(Struct, kw_only=True, omit_defaults=True):
 class Track(Struct, kw_only=True, omit_defaults=True):
     """What one object did. It may arrive twice, with the same `id`. Positions are in the frame's pixels."""
 
+    topic: ClassVar = "track"
     v: Literal[1]
     camera: Name
     id: Label

@@ -5,12 +5,12 @@ from typing import TypeVar
 import msgspec
 
 from pidetect.errors import MessageError
-from pidetect.mqtt.messages import Event, Fetched, Foreground, Response, Status, Track, decode
+from pidetect.mqtt.messages import Event, Foreground, Response, Status, Track, decode
 from pidetect.mqtt.topics import Address
 from pidetect.mqtt.views import MAX_VIEW_BYTES, View
 from pidetect.settings.section import Name
 
-FromCamera = TypeVar("FromCamera", Foreground, Event, Track, Status, Response, Fetched, View)
+FromCamera = TypeVar("FromCamera", bound=Foreground | Event | Track | Status | Response | View)
 
 
 def read_json(address: Address, payload: bytes, kind: type[FromCamera]) -> FromCamera:

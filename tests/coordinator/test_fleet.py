@@ -106,8 +106,8 @@ def test_real_cameras_outlast_a_flood_of_names(tmp_path):
         client.publish("pidetect/after/status", status("after"))
         coordinator.wait_for_camera("after")
         assert "before" in coordinator.cameras()
-        assert len(coordinator.cameras()) == 2 * MAX_NEWCOMERS
-        assert coordinator.get("health")["dropped_names"] == 3002 - 2 * MAX_NEWCOMERS
+        assert len(coordinator.cameras()) == MAX_NEWCOMERS
+        assert coordinator.get("health")["dropped_names"] == 3002 - MAX_NEWCOMERS
 
 
 def open_stream(coordinator):

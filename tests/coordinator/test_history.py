@@ -4,6 +4,7 @@ import itertools
 import json
 import random
 import sqlite3
+import time
 from contextlib import closing
 from functools import partial
 
@@ -11,8 +12,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect.coordinator.history import EXPIRED_AT_ONCE, SECONDS_PER_DAY, History
-from pidetect.coordinator.holes import MAX_HOLES, holes_of
+from pidetect.coordinator.arrival import read_arrival, read_fetched
+from pidetect.coordinator.history import ROWS_AT_ONCE, SECONDS_PER_DAY, History
 from pidetect.coordinator.queries.export import events_as_csv
 from pidetect.coordinator.queries.search import (
     EventSearch,
@@ -22,9 +23,10 @@ from pidetect.coordinator.queries.search import (
     parse_search,
     statement,
 )
-from pidetect.coordinator.recorder import read_arrival
+from pidetect.coordinator.seq_gaps import MAX_GAPS, gaps_of
 from pidetect.database import StateError, open_for_reading
 from tests.support.coordinator import event
+from tests.support.released import restore
 
 NOW = 1_800_000_000.0
 
@@ -36,7 +38,7 @@ class Stored:
 
     def add(self, events, received=NOW):
         arrivals = [read_arrival(f"p/{each['camera']}/event", json.dumps(each).encode()) for each in events]
-        return self.history.add(arrival._replace(received=received) for arrival in arrivals)
+        return sum(self.history.add(arrival._replace(received=received) for arrival in arrivals))
 
     def all(self, **filters):
         return [
@@ -45,9 +47,9 @@ class Stored:
             for each in page
         ]
 
-    def holes(self, camera="porch"):
+    def gaps(self, camera="porch"):
         with closing(open_for_reading(self.path)) as database:
-            return sorted(holes_of(database, [camera])[camera])
+            return sorted(gaps_of(database, [camera])[camera])
 
 
 @pytest.fixture
@@ -139,24 +141,24 @@ def test_times_may_be_numbers_or_dates(text):
 
 @settings(max_examples=40)
 @given(st.lists(st.integers(1, 30), min_size=1, max_size=25))
-def test_holes_are_the_numbers_that_never_came(tmp_path_factory, numbers):
-    stored = Stored(tmp_path_factory.mktemp("holes"))
+def test_gaps_are_the_numbers_that_never_came(tmp_path_factory, numbers):
+    stored = Stored(tmp_path_factory.mktemp("gaps"))
     stored.add([event(seq) for seq in numbers])
-    missing = [seq for first, last in stored.holes() for seq in range(first, last + 1)]
+    missing = [seq for first, last in stored.gaps() for seq in range(first, last + 1)]
     stored.history.close()
     assert missing == sorted(set(range(min(numbers), max(numbers))) - set(numbers))
 
 
 @pytest.mark.parametrize("first_seen", [1, 500])
-def test_a_camera_that_counts_afresh_makes_no_false_hole(stored, first_seen):
+def test_a_camera_that_counts_afresh_makes_no_false_gap(stored, first_seen):
     stored.add([event(seq) for seq in range(first_seen, first_seen + 9)])
     stored.add([event(seq, id=f"new{seq}", time=NOW + seq) for seq in (1, 2, 4)])
-    assert stored.holes() == [(3, 3)]
+    assert stored.gaps() == [(3, 3)]
 
 
-def test_an_old_number_under_another_id_is_stored_and_makes_no_false_hole(stored):
+def test_an_old_number_under_another_id_is_stored_and_makes_no_false_gap(stored):
     assert stored.add([*map(event, range(1, 9)), event(3, id="other"), event(9)]) == 10
-    assert stored.holes() == []
+    assert stored.gaps() == []
 
 
 def test_a_clock_that_is_years_ahead_does_not_bury_newer_events(stored):
@@ -166,24 +168,96 @@ def test_a_clock_that_is_years_ahead_does_not_bury_newer_events(stored):
     assert stored.all() == [event(1, time=NOW), *ahead[::-1]]
 
 
-def test_only_the_newest_holes_are_kept(stored):
+def test_only_the_newest_gaps_are_kept(stored):
     stored.add([event(seq) for seq in range(0, 1000, 2)])
-    assert stored.holes() == [(seq, seq) for seq in range(1, 999, 2)][-MAX_HOLES:]
+    assert stored.gaps() == [(seq, seq) for seq in range(1, 999, 2)][-MAX_GAPS:]
 
 
-def test_age_counts_from_arrival_whatever_the_cameras_clock_says(stored):
-    stored.add([event(1, time=NOW), event(3, time=4e9)], received=NOW - 11 * SECONDS_PER_DAY)
-    stored.add([event(4, time=0)], received=NOW - 9 * SECONDS_PER_DAY)
-    assert not stored.history.expire(NOW)
+def test_two_cameras_with_one_name_make_no_false_gap(stored):
+    for seq in (300, 3, 301, 4, 6):
+        stored.add([event(seq, series="old" if seq >= 300 else "new", time=NOW)])
+    assert stored.gaps() == [(5, 5)]
+
+
+def test_what_a_camera_sent_under_its_former_name_is_stored_once(stored):
+    stored.add([event(7)])
+    fetched = [read_fetched("shed", "event", json.dumps(event(seq)).encode()) for seq in (7, 9)]
+    assert stored.history.add(fetched) == [False, True]
+    stored.add([event(1, "shed")])
+    assert (stored.all(), stored.gaps("shed")) == ([event(9, "shed"), event(7), event(1, "shed")], [])
+
+
+@pytest.fixture
+def clocks(monkeypatch):
+    """`clocks(wall, running)` sets the wall clock, and lets that many more days of running pass."""
+    monotonic, passed = time.monotonic, [0]
+    monkeypatch.setattr(time, "monotonic", lambda: monotonic() + sum(passed) * SECONDS_PER_DAY)
+
+    def set_clocks(wall=NOW, running=0):
+        monkeypatch.setattr(time, "time", lambda: wall)
+        passed.append(running)
+
+    return set_clocks
+
+
+def test_age_counts_from_arrival_whatever_the_cameras_clock_says(clocks, stored):
+    stored.add([event(1, time=NOW), event(3, time=4e9)])
+    clocks(running=2)
+    stored.add([event(4, time=0)])
+    clocks(running=9)
+    assert not stored.history.maintain()
     assert stored.all() == [event(4, time=0)]
-    assert stored.holes() == []
+    assert stored.gaps() == []
 
 
-def test_a_backlog_expires_in_steps(stored):
-    stored.add([event(seq) for seq in range(EXPIRED_AT_ONCE + 5)], received=0)
-    assert len(stored.all()) == EXPIRED_AT_ONCE + 5
-    assert [stored.history.expire(NOW) for _ in range(2)] == [True, False]
+def test_age_adds_up_across_restarts(clocks, stored, tmp_path):
+    stored.add([event(1)])
+    for left in (1, 0):
+        clocks(running=6)
+        stored.history.close()
+        stored.history = History(stored.path, retention_days=10)
+        stored.history.maintain()
+        assert len(stored.all()) == left
+
+
+@settings(max_examples=25)
+@given(st.lists(st.tuples(st.sampled_from([-400, -2, 0, 2, 400]), st.booleans()), min_size=1, max_size=6))
+def test_no_step_of_our_clock_deletes_or_misfiles_anything(tmp_path_factory, steps):
+    stored, events = Stored(tmp_path_factory.mktemp("steps")), []
+    with pytest.MonkeyPatch.context() as patch:
+        for days, restarts in [*steps, (0, False)]:
+            patch.setattr(time, "time", lambda days=days: NOW + days * SECONDS_PER_DAY)
+            if restarts:
+                stored.history.close()
+                stored.history = History(stored.path, retention_days=10)
+            events.append(event(len(events) + 1, time=NOW + len(events)))
+            stored.add(events[-1:], received=time.time())
+            stored.history.maintain()
+    assert [stored.all(since=each["time"], until=each["time"] + 1) for each in events] == [
+        [each] for each in events
+    ]
+    stored.history.close()
+
+
+def test_a_backlog_expires_in_steps(clocks, stored):
+    stored.add([event(seq) for seq in range(ROWS_AT_ONCE + 5)])
+    clocks(running=11)
+    assert [stored.history.maintain() for _ in range(2)] == [True, False]
     assert stored.all() == []
+
+
+def test_a_history_of_the_first_release_opens_whole(clocks, tmp_path):
+    with closing(sqlite3.connect(restore("history", tmp_path / "history.sqlite3"))) as database:
+        released = [json.loads(text) for (text,) in database.execute("SELECT json FROM events")]
+    stored = Stored(tmp_path)
+    clocks(wall=NOW + 400 * SECONDS_PER_DAY)
+    stored.history.maintain()
+    # The shed's event had been misfiled by a slow clock.
+    assert stored.all() == sorted(released, key=lambda each: each["time"], reverse=True)
+    assert stored.gaps() == [(3, 4)]
+    stored.add([event(4), event(10, time=NOW)])
+    assert stored.gaps() == [(3, 3), (9, 9)]
+    stored.history.close()
 
 
 def test_a_newer_or_broken_file_is_refused_and_left_alone(tmp_path):

@@ -151,7 +151,10 @@ def test_an_idle_daemon_writes_nothing(broker, listener, start, machine):
     daemon = start(
         broker,
         scene="moving",
-        constants={"node.uplink.presence.STATUS_SECONDS": 0.5, "node.uplink.presence.FIRST_STATUS_SECONDS": 0},
+        constants={
+            "node.uplink.presence.STATUS_SECONDS": 0.5,
+            "node.uplink.presence.FIRST_STATUS_SECONDS": 0,
+        },
     )
     listener.wait_for(EVENT)
     daemon.order(scene="still")

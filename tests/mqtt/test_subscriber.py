@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import threading
 
@@ -11,10 +12,13 @@ from pycocotools import mask as coco
 
 import pidetect
 from pidetect.errors import SettingsError
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.subscriber import MAX_WAITING, unpack
 from pidetect.mqtt.topics import Address
+from pidetect.settings.mqtt import MqttSettings
 from tests.support.broker import DEADLINE, Listener, Mosquitto, free_port, wait_until
-from tests.support.coordinator import foreground
+from tests.support.coordinator import event, foreground, send_events, track
+from tests.support.throttle import Throttle
 
 TOPIC = "pidetect/porch/foreground"
 masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=40))
@@ -52,14 +56,47 @@ def test_it_follows_one_camera_under_a_prefix_through_a_restart(broker):
         assert next(messages).camera == "shed"
 
 
-def test_a_slow_loop_loses_the_oldest(broker):
+def test_a_slow_loop_loses_the_oldest_frames_and_no_event(broker):
     last = MAX_WAITING + 99
-    with Listener(broker, "none") as camera, pidetect.subscribe(broker.host, broker.port) as messages:
+    with (
+        Listener(broker, "none") as camera,
+        pidetect.subscribe(broker.host, broker.port, topics=["foreground", "event"]) as messages,
+    ):
+        send_events(camera, [event(1)])
         for seq in range(last + 1):
             camera.publish(TOPIC, foreground(seq))
-        waiting = messages._inbox._waiting
-        wait_until(lambda: waiting and json.loads(waiting[-1][1])["seq"] == last)
+        waiting = messages._inbox._frames
+        wait_until(lambda: waiting and json.loads(waiting[-1].payload)["seq"] == last)
+        assert next(messages).topic == "event"
         assert [next(messages).seq for _ in range(MAX_WAITING)] == list(range(100, last + 1))
+
+
+def test_it_yields_the_events_and_tracks_of_several_cameras_once_and_in_order(broker):
+    wanted = {"camera": ["porch", "shed"], "topics": ["event", "track"], "timeout": DEADLINE}
+    with (
+        Listener(broker, "none") as camera,
+        pidetect.subscribe(broker.host, broker.port, **wanted) as messages,
+    ):
+        camera.publish(TOPIC, foreground())
+        send_events(camera, [event(1, "gate"), event(1, objects=[{"id": 3, "box": [1, 2, 3, 4]}]), event(1)])
+        camera.publish("pidetect/porch/track", "{}")
+        camera.publish("pidetect/porch/track", track())
+        send_events(camera, [event(1, "shed")])
+        start, done, other = (next(messages) for _ in range(3))
+    assert [(each.topic, each.camera) for each in (start, done, other)] == [
+        ("event", "porch"),
+        ("track", "porch"),
+        ("event", "shed"),
+    ]
+    assert (start.objects[0].box, done.type, messages.rejected) == ((1, 2, 3, 4), track()["type"], 1)
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"topics": "events"}, {"topics": []}, {"camera": []}, {"camera": ["a", "#"]}]
+)
+def test_a_wrong_topic_or_camera_is_refused(wrong):
+    with pytest.raises(SettingsError, match=r"topics|camera|name"):
+        pidetect.subscribe("127.0.0.1", free_port(), **wrong)
 
 
 def test_the_loop_ends_on_a_time_out_or_close_and_then_disconnects(broker):
@@ -102,6 +139,16 @@ def test_it_falls_back_for_a_broker_without_mqtt_5(refusal):
         threading.Thread(target=old_broker, daemon=True).start()
         pidetect.subscribe(*server.getsockname()).close()
     assert versions == [5, 4]
+
+
+@pytest.mark.parametrize("dropped", [1, 2, 3])
+def test_connections_that_are_dropped_at_first_do_not_cost_mqtt_5(broker, dropped):
+    with Throttle(broker, drop_first=dropped) as link:
+        connection = Connection(MqttSettings(host=broker.host, port=link.port), print, ["none"])
+        connection.start()
+        wait_until(lambda: connection.problem is None)
+        connection.close()
+    assert re.findall(r"New client connected .*\((p\d)", broker.log)[-1] == "p5"
 
 
 @given(masks)

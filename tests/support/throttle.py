@@ -11,9 +11,10 @@ CHUNK = 512
 
 
 class Throttle:
-    """`rate` may be changed at any time. None is no limit."""
+    """`rate` may be changed at any time. None is no limit. It hangs up on `drop_first` connections."""
 
-    def __init__(self, broker, rate=None):
+    def __init__(self, broker, rate=None, drop_first=0):
+        self._drop_first = drop_first
         self.rate = rate
         self._target = (broker.host, broker.port)
         self._server = socket.create_server((HOST, 0))
@@ -37,6 +38,8 @@ class Throttle:
 
     def _accept(self):
         with suppress(OSError):
+            for _ in range(self._drop_first):
+                self._server.accept()[0].close()
             while True:
                 threading.Thread(target=self._join, args=(self._server.accept()[0],), daemon=True).start()
 

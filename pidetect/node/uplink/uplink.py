@@ -44,7 +44,12 @@ class Uplink:
         settings = daemon.settings
         self.topics = topics = Topics(settings.mqtt.prefix, settings.name)
         # An id of the run's own, not the camera's, lets two clones of one card connect at once.
-        options = ClientOptions(f"pidetect-{run}", will_topic=topics.availability, prefer_mqtt5=False, longest_retry=LONGEST_RETRY_SECONDS)
+        options = ClientOptions(
+            f"pidetect-{run}",
+            will_topic=topics.availability,
+            prefer_mqtt5=False,
+            longest_retry=LONGEST_RETRY_SECONDS,
+        )
         self.connection = Connection(settings.mqtt, self._route, options=options, on_connect=self._on_connect)
         self.outbox = Outbox(settings.state_dir, settings.name, run)
         self.delivery = Delivery(self.outbox, self.connection, topics, daemon)
