@@ -36,7 +36,10 @@ H264_OPTIONS = {
     "tune": "zerolatency",  # No frames wait in the encoder.
     "x264-params": "cabac=1:deblock=0,0",  # The two tools that save most for their cost.
     "crf": "25",
-    "colorspace": "smpte170m",  # BT.601. Players guess BT.709 for large pictures.
+    # sYCC, as a Pi camera gives it. Chromium assumes limited range unless all three are named.
+    "colorspace": "smpte170m",
+    "color_primaries": "bt709",
+    "color_trc": "iec61966-2-1",
 }
 MJPEG_OPTIONS = {"qmin": "3", "qmax": "3"}
 

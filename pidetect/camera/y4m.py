@@ -5,13 +5,13 @@ import mmap
 import re
 from collections.abc import Iterator
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
 from pidetect.camera.base import LazyFrame, Recording
 from pidetect.camera.shape import UPRIGHT, Orientation, shaped
-from pidetect.frame import Planes
 from pidetect.settings.camera import CameraSettings
 
 log = logging.getLogger(__name__)
@@ -22,6 +22,8 @@ HEADER = re.compile(
 )
 """Width, height and rate, then tags that allow only 8-bit 4:2:0."""
 FRAME_MARKER = b"FRAME\n"
+BATCH = 64
+"""Views are made for this many frames at once. After each sleep, NumPy's code is out of the cache."""
 
 
 def open_y4m(path: Path, settings: CameraSettings) -> Recording | None:
@@ -71,8 +73,8 @@ class Y4mFile(Recording):
         settings = self._settings
         is_changed = settings.width or settings.height or Orientation.of(settings) != UPRIGHT
         load = partial(shaped, settings=settings) if is_changed else tuple
-        planes: Planes
-        for index, planes in enumerate(zip(*(self._frames[name] for name in "yuv"), strict=True)):
-            yield index / self.fps, partial(load, planes)
+        views = enumerate(zip(*(self._frames[name] for name in "yuv"), strict=True))
+        while batch := [(index / self.fps, partial(load, planes)) for index, planes in islice(views, BATCH)]:
+            yield from batch
         if self._spare_bytes:
             log.warning("%s ends in the middle of a frame: it may be damaged", self.description)

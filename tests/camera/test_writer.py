@@ -4,6 +4,7 @@ import resource
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from pidetect.camera.mock import MockRecording, MockScene
@@ -67,6 +68,38 @@ def test_a_clip_survives_a_power_cut_but_for_its_last_second(tmp_path, tail):
             writer.write(frame)
         (tmp_path / "cut.mp4").write_bytes((tmp_path / "clip.mp4").read_bytes() + tail)
     assert len(list(recording(tmp_path / "cut.mp4"))) == 30
+
+
+PLAY_TO_THE_END = """async (bytes) => {
+    const video = document.createElement("video");
+    await new Promise((resolve, reject) => {
+        video.onended = resolve;
+        video.onerror = () => reject(video.error.message);
+        video.src = URL.createObjectURL(new Blob([Uint8Array.from(bytes)]));
+        Object.assign(video, {muted: true, playbackRate: 8});
+        video.play();
+    });
+    const context = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d");
+    context.drawImage(video, 0, 0);
+    const pixels = [16, 48, 80].map((x) => [...context.getImageData(x, 24, 1, 1).data].slice(0, 3));
+    return [video.duration, video.videoWidth, pixels];
+}"""
+
+
+def test_a_clip_plays_in_chromium_with_its_colours_even_after_a_power_cut(tmp_path):
+    chromium = pytest.importorskip("tests.support.browser").chromium
+    rgb = [[20, 20, 20], [235, 235, 235], [200, 60, 30]]
+    picture = np.uint8([rgb])[..., ::-1].repeat(48, 0).repeat(32, 1)
+    with ClipWriter(tmp_path / "whole.mp4", 10) as writer:
+        for number in range(15):
+            writer.write(Frame(number, 0, number / 10, (picture,)))
+        (tmp_path / "cut.mp4").write_bytes((tmp_path / "whole.mp4").read_bytes())
+    with chromium() as browser:
+        page = browser.new_page()
+        for name, seconds in ("whole.mp4", 1.5), ("cut.mp4", 1.0):
+            duration, width, pixels = page.evaluate(PLAY_TO_THE_END, list((tmp_path / name).read_bytes()))
+            assert (duration, width) == (pytest.approx(seconds), 96)
+            np.testing.assert_allclose(pixels, rgb, atol=4)
 
 
 def test_clips_that_cannot_be_written(tmp_path):

@@ -36,6 +36,16 @@ def compare(what, installed, checkout, arguments, folder):
     print(f"{what}: the same as this checkout's")
 
 
+def check_video(installed, folder):
+    """The file's name is relative, since the command may run in another root."""
+    tiny = ["--set", "camera.width=160", "--set", "camera.fps=2"]
+    subprocess.check_output([*installed, "replay", "mock", "--overlay", "smoke.mp4", *tiny], cwd=folder)
+    assert "120 of 160x120" in subprocess.check_output(
+        [*installed, "replay", "smoke.mp4"], cwd=folder, text=True
+    )
+    print("video: written as H.264, and read back")
+
+
 def check_daemon(installed, folder):
     with Mosquitto(folder) as broker, Listener(broker) as listener:
         settings = [*SMALL, "--set", "camera.source=mock", "--set", f"state_dir={folder}/state"]
@@ -56,4 +66,5 @@ with tempfile.TemporaryDirectory() as scratch:
     compare("keypoints and masks", python, [sys.executable], ["-c", DIGEST], scratch)
     replay = ["replay", "mock", "--json", *SMALL]
     compare("events", [*launcher, command], [sys.executable, "-m", "pidetect"], replay, scratch)
+    check_video([*launcher, command], scratch)
     check_daemon([*launcher, command], scratch)

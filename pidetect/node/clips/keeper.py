@@ -25,6 +25,7 @@ class ClipKeeper:
         self._clip: Clip | None = None
         self._record_until = -math.inf
         self._last_clock = -math.inf
+        self._closed = False
 
     @property
     def clip_name(self) -> str | None:
@@ -42,7 +43,7 @@ class ClipKeeper:
 
     def offer(self, frame: Frame, observation: Observation) -> None:
         clips = self._settings.clips
-        if not clips.enabled:
+        if not clips.enabled or self._closed:
             return
         self._worker = self._worker or ClipWorker(self._names)
         if not 0 <= frame.clock - self._last_clock <= SILENCE_SECONDS:  # A pause, or another source.
@@ -74,6 +75,8 @@ class ClipKeeper:
         self._settings = settings
 
     def close(self) -> None:
+        """From another thread, while frames may still be offered."""
+        self._closed = True
         if self._worker:
             self._worker.close()
 

@@ -83,6 +83,14 @@ systemctl reload pidetect
 eventually says porch/status '.mode == "lfbbm+"'
 is MainPID "$pid"
 
+step "Clips are written inside the sandbox, by apt's PyAV, and can be replayed"
+/opt/pidetect/current/bin/python -I -c 'import av; print(av.__file__)' | shows ^/usr/lib/python3/
+as_owner pidetect config set clips.enabled true
+eventually says porch/event '.type == "end" and .clip'
+as_owner pidetect config set clips.enabled false
+as_owner pidetect replay "$(find /var/lib/pidetect/clips -name '*.mp4' | sort | tail -1)" | shows 640x480
+as_owner pidetect record 2 /tmp/recorded.mp4
+
 step "A bad file leaves it running, and does not make it restart for ever"
 cp /etc/pidetect/config.toml /tmp/good.toml
 echo 'not toml' >>/etc/pidetect/config.toml
