@@ -5,9 +5,7 @@ memory, threads or descriptors have grown since the first tenth.
 """
 
 import argparse
-import json
 import random
-import sqlite3
 import sys
 import tempfile
 import time
@@ -15,6 +13,7 @@ from collections import Counter
 from contextlib import closing, contextmanager
 
 from benchmarks.tables import print_row, print_table
+from pidetect.node.uplink.outbox import Outbox
 from tests.support.broker import Listener, Mosquitto
 from tests.support.daemon import RiggedDaemon, assert_whole_history, first_copies
 from tests.support.throttle import Throttle
@@ -71,10 +70,10 @@ def lasting_usage(daemon):
 
 def soak(daemon, faults, frames, dice):
     """Frames handled, and the daemon's usage, at each tenth; and how often each fault came."""
-    samples, tally = [], Counter()
+    samples, counts = [], Counter()
     while len(samples) < SAMPLES:
         name = dice.choice(list(faults))
-        tally[name] += 1
+        counts[name] += 1
         with faults[name]():
             time.sleep(dice.uniform(*FAULT_SECONDS))
         time.sleep(dice.uniform(*CALM_SECONDS))
@@ -82,12 +81,7 @@ def soak(daemon, faults, frames, dice):
             handled = daemon.wait_for_status(lambda status: not status["problems"])["frames"]
             samples.append(lasting_usage(daemon))
             print_row(f"{handled:,}", *samples[-1])
-    return samples, tally
-
-
-def events_raised(daemon):
-    with closing(sqlite3.connect(daemon.state_dir / "outbox-porch.sqlite3")) as outbox:
-        return json.loads(outbox.execute("SELECT entry FROM ledger").fetchone()[0])["seq"]
+    return samples, counts
 
 
 def main():
@@ -104,18 +98,18 @@ def main():
     ):
         daemon.wait_for_status(lambda status: status["frames"])
         print_table(["frames", "resident kB", "threads", "descriptors"])
-        samples, tally = soak(
+        samples, counts = soak(
             daemon, faults(broker, link, daemon), arguments.frames, random.Random(arguments.seed)
         )
         daemon.wait_for_status(lambda status: not status["queued_events"])
         assert daemon.stop() == 0
-        raised = events_raised(daemon)
+        with closing(Outbox(daemon.state_dir, "porch", "soak")) as outbox:
+            raised = outbox.status.event.seq
         listener.wait_for(EVENTS, lambda event: event["seq"] == raised)
         events, lines = listener.values(EVENTS), daemon.log.count("\n")
 
-    print(
-        f"\n{tally.total()} faults: {', '.join(f'{name} {count}' for name, count in sorted(tally.items()))}."
-    )
+    kinds = ", ".join(f"{name} {count}" for name, count in sorted(counts.items()))
+    print(f"\n{counts.total()} faults: {kinds}.")
     distinct = len(first_copies(events))
     print(f"Of {raised:,} events, {distinct:,} arrived, with {len(events) - distinct} repeats.")
     print(f"The daemon logged {lines} lines.")

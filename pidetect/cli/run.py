@@ -1,5 +1,7 @@
 """`pidetect run`."""
 
+import os
+
 import click
 
 from pidetect.cli.options import with_sources
@@ -13,6 +15,8 @@ def command(sources: Sources) -> None:
 
     SIGHUP reloads the settings.
     """
+    # The daemon does no linear algebra, and OpenBLAS's threads would spin when NumPy is imported.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from pidetect.node.process import Process
 
     Process(sources).run()

@@ -6,9 +6,11 @@ import shutil
 import signal
 import time
 
+import pytest
+
 from pidetect.mqtt.handshake import MAX_PACKET_BYTES
 from tests.support.broker import Listener, Mosquitto, wait_until
-from tests.support.coordinator import Coordinator, event, foreground, send_events, status
+from tests.support.coordinator import Coordinator, event, foreground, send_events, status, track
 
 
 def numbered(first, last, camera="porch"):
@@ -100,6 +102,40 @@ def test_a_full_disk_loses_none_and_leaves_the_live_view_running(coordinator, cl
     assert coordinator.stop() == 0
     coordinator.start()
     assert coordinator.wait_for_events(100) == numbered(1, 100)[::-1]
+
+
+@pytest.mark.parametrize("has_history", [True, False])
+def test_it_starts_on_a_full_disk_and_stores_once_there_is_room(broker, client, tmp_path, has_history):
+    coordinator = Coordinator(broker, tmp_path)
+    earlier = numbered(1, 3) if has_history else []
+    if has_history:
+        with coordinator:
+            send_events(client, earlier)
+            coordinator.wait_for_events(3)
+            assert coordinator.stop() == 0
+    coordinator.start(prefix=["prlimit", "--fsize=0:unlimited"])
+    try:
+        assert "cannot write the history" in coordinator.get("health")["problems"][0]
+        client.publish("pidetect/shed/foreground", foreground(camera="shed"))
+        coordinator.wait_for_camera("shed")
+        if has_history:
+            assert coordinator.get("events") == earlier[::-1]
+        else:
+            assert coordinator.fetch("/api/events").status == 503
+        send_events(client, numbered(4, 6))
+        resource.prlimit(coordinator.process.pid, resource.RLIMIT_FSIZE, (resource.RLIM_INFINITY,) * 2)
+        coordinator.wait_for_health(problems=[], stored_events=3)
+        assert coordinator.get("events") == (earlier + numbered(4, 6))[::-1]
+    finally:
+        coordinator.kill()
+
+
+def test_track_messages_wait_at_the_broker_and_are_stored_once(coordinator, client):
+    assert coordinator.stop() == 0
+    for payload in (track(), track(), "{}", track(camera="shed")):
+        client.publish("pidetect/porch/track", payload)
+    coordinator.start()
+    coordinator.wait_for_health(stored_tracks=1, rejected=2, stored_events=0)
 
 
 def test_it_waits_for_a_broker_and_survives_its_restart(tmp_path):

@@ -5,7 +5,7 @@ import time
 
 import pytest
 
-from tests.support.broker import Listener, Mosquitto, wait_until
+from tests.support.broker import Listener, Mosquitto, free_port, wait_until
 from tests.support.daemon import assert_whole_history, first_copies
 
 STATUS, EVENT, MOTION = (f"pidetect/porch/{kind}" for kind in ("status", "event", "motion"))
@@ -141,6 +141,49 @@ def test_a_state_folder_that_cannot_be_written_stops_nothing(broker, listener, s
     assert has_problem("/proc/pidetect")(listener.latest(STATUS))
     assert daemon.stop() == 0
     assert daemon.log.count("in memory only") == 1
+
+
+def test_restarts_on_a_card_that_cannot_be_written_repeat_no_seq(broker, listener, start):
+    daemon = start(broker, {"state_dir": "/proc/pidetect"}, scene="moving")
+    for seq, end_run in ((1, daemon.kill), (2, daemon.stop), (4, daemon.kill)):
+        listener.wait_for(EVENT, lambda event, seq=seq: event["seq"] == seq)
+        end_run()
+        daemon.start()
+    listener.wait_for(EVENT, lambda event: event["seq"] == 5)
+    events = first_copies(listener.values(EVENT))
+    assert [event["seq"] for event in events] == [1, 2, 3, 4, 5]
+    assert len({event["series"] for event in events}) == 1
+
+
+def test_events_held_in_memory_follow_to_a_state_folder_that_works(broker, listener, start, tmp_path):
+    daemon = start(broker, {"state_dir": "/proc/pidetect", "mqtt.port": free_port()}, scene="moving")
+    daemon.wait_for_status(lambda status: status["queued_events"])
+    daemon.order(scene="still")
+    daemon.reload({"state_dir": str(tmp_path / "works"), "mqtt.port": broker.port})
+    listener.wait_for(EVENT, lambda event: event["type"] == "end")
+    assert_whole_history(listener.values(EVENT))
+
+
+def test_a_slow_card_holds_up_events_but_neither_motion_nor_the_link(broker, listener, start):
+    daemon = start(broker, card="busy", scene="busy")
+    wait_until(lambda: listener.values(MOTION)[:3] == ["OFF", "ON", "OFF"])
+    status = daemon.status()
+    assert (listener.values(EVENT), status["problems"]) == ([], [])
+    daemon.order(card="ok")
+    listener.wait_for(EVENT, lambda event: event["seq"] == 2)
+
+
+def test_a_name_of_64_emoji_keeps_its_events_across_a_restart(broker, listener, start):
+    name = "🦊" * 64
+    daemon = start(broker, {"name": name, "mqtt.port": free_port()}, scene="moving")
+    daemon.wait_for_status(lambda status: status["queued_events"])
+    assert daemon.stop() == 0
+    daemon.write_config({"mqtt.port": broker.port})
+    daemon.order(scene="still")
+    daemon.start()
+    listener.wait_for(f"pidetect/{name}/event", lambda event: event["type"] == "end")
+    assert_whole_history(listener.values(f"pidetect/{name}/event"))
+    assert daemon.status()["problems"] == []
 
 
 def test_an_idle_daemon_writes_nothing(broker, listener, start, machine):

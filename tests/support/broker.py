@@ -89,6 +89,12 @@ class Mosquitto:
             self.process.wait()
             self.process = None
 
+    def kill(self):
+        """It saves nothing, even with `persistence`."""
+        self.process.kill()
+        self.process.wait()
+        self.process = None
+
     def restart(self):
         """Without `persistence`, it comes back empty."""
         self.stop()

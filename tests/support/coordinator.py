@@ -100,9 +100,11 @@ class Coordinator:
     def log(self):
         return self._log.read_text()
 
-    def start(self):
+    def start(self, prefix=()):
         with self._log.open("a") as log:
-            self.process = subprocess.Popen(self.command, stdout=subprocess.PIPE, stderr=log, text=True)
+            self.process = subprocess.Popen(
+                [*prefix, *self.command], stdout=subprocess.PIPE, stderr=log, text=True
+            )
         with self.process.stdout as output:
             greeting = output.readline()
         assert greeting, f"the coordinator did not start:\n{self.log}"

@@ -6,6 +6,7 @@ ORDERS is a JSON file, read at every frame. The source /dev/rigged is the mock s
 |---|---|
 | scene | `still`; `busy`, where things come and go; `moving`, where one never stops |
 | camera | `ok`; `stalled`, silently; `lost`, at each read; `missing`; `hung`, as if in the kernel |
+| card | `ok`; `busy`, so that a write of the outbox waits |
 | period | real seconds between frames |
 | clock | seconds to add to the wall clock, as this process sees it |
 | delay | seconds that the detector takes |
@@ -26,11 +27,20 @@ from pidetect.cli.main import main
 from pidetect.errors import CameraError
 from pidetect.frame import Frame
 from pidetect.node import feed
+from pidetect.node.uplink.outbox_file import OutboxFile
 from pidetect.pipeline import Pipeline
 
 SOURCE = "/dev/rigged"
 FPS = 15
-DEFAULTS = {"scene": "still", "camera": "ok", "period": 0.01, "clock": 0, "delay": 0, "constants": {}}
+DEFAULTS = {
+    "scene": "still",
+    "camera": "ok",
+    "card": "ok",
+    "period": 0.01,
+    "clock": 0,
+    "delay": 0,
+    "constants": {},
+}
 
 
 class Orders:
@@ -102,6 +112,12 @@ def rig(orders):
         time.sleep(orders["delay"])
         return process(pipeline, frame)
 
+    def write_when_free(file, *changes):
+        while orders["card"] == "busy":
+            time.sleep(0.02)
+        write(file, *changes)
+
+    write, OutboxFile.write = OutboxFile.write, write_when_free
     feed.open_camera = open_rigged
     if orders["delay"]:
         Pipeline.process = process_slowly

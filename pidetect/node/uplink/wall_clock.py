@@ -65,5 +65,6 @@ def _keeps_time_while_off() -> bool:
 
 def _is_synchronised() -> bool:
     timex = (ctypes.c_long * 64)()  # `struct timex` with room to spare; all zeros only reads the state
+    # The unit's ProtectClock= forbids even this question, which leaves only systemd-timesyncd's word.
     has_answered, max_error = _libc.adjtimex(timex) >= 0, timex[3]
     return (has_answered and max_error < UNSYNCHRONISED_MICROSECONDS) or TIMESYNCD_FLAG.exists()
