@@ -23,7 +23,9 @@ GREY = (170, 170, 170)
 BLACK = (0, 0, 0)
 
 MASK_OPACITY = 0.35
+"""From 0 to 1. Keypoints stay visible through the tint."""
 IGNORED_OPACITY = 0.6
+"""From 0 to 1. Enough of an ignored area shows to check where it lies."""
 FONT = cv2.FONT_HERSHEY_SIMPLEX
 PIXELS_PER_STROKE = 640
 """Lines, dots and letters grow by one step for each so many pixels of picture."""

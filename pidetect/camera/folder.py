@@ -20,7 +20,9 @@ from pidetect.settings.camera import RECORDING_FPS, CameraSettings
 FRAME_FOLDERS = ("input", "frames")
 """Where a labelled video keeps its frames. The pictures beside these are its region of interest."""
 JPEG_START, JPEG_END = b"\xff\xd8", b"\xff\xd9"
+"""The SOI and EOI markers."""
 PNG_START, PNG_END = b"\x89PNG", b"IEND"
+"""The signature, and the name of the last chunk."""
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
 LOG_LEVEL_SILENT = 0
 """OpenCV's `cv::utils::logging::LOG_LEVEL_SILENT`."""

@@ -65,12 +65,8 @@ class VideoFile(Recording):
             seconds = timeline.place(timestamp)
             yield index / self.fps if self._is_retimed else seconds, partial(self._convert, frame)
         if self._duration - timeline.end > MISSING_SECONDS + self._own_interval:
-            log.warning(
-                "%s ends after %.1f of its %.1f s: it may be damaged",
-                self._path,
-                timeline.end,
-                self._duration,
-            )
+            played = f"{timeline.end:.1f} of its {self._duration:.1f} s"
+            log.warning("%s ends after %s: it may be damaged", self._path, played)
 
     def close(self) -> None:
         self._decoded.close()
@@ -109,11 +105,12 @@ class _Timeline:
     def place(self, timestamp: float | None) -> float:
         if timestamp is None:
             self._last = self.end
-            return self._last
-        step = math.nan if self._offset is None else timestamp + self._offset - self._last
-        if self._offset is None or not -REORDERING_SECONDS < step < self._longest_gap:
+        elif (
+            self._offset is None
+            or not -REORDERING_SECONDS < timestamp + self._offset - self._last < self._longest_gap
+        ):
             self._offset, self._last = self.end - timestamp, self.end
-        elif step > 0:
+        elif timestamp + self._offset > self._last:
             self._last = timestamp + self._offset
         else:
             self._last += self._interval / 2
@@ -125,11 +122,9 @@ def _duration(container: InputContainer) -> float:
     stream = container.streams.video[0]
     # FFmpeg shortens the duration of a truncated AVI, but not its count of frames, which are one tick each.
     ticks = stream.frames if container.format.name == "avi" else stream.duration
-    return (
-        float(ticks * stream.time_base)
-        if ticks and stream.time_base
-        else (container.duration or 0) / av.time_base
-    )
+    if ticks and stream.time_base:
+        return float(ticks * stream.time_base)
+    return (container.duration or 0) / av.time_base
 
 
 def _rotation(container: InputContainer, frame: av.VideoFrame) -> int:

@@ -1,4 +1,4 @@
-"""One unbroken run of frames, from a camera that may stall, vanish or be reconfigured."""
+"""A continuous sequence of frames, from a camera that may stall, vanish or be reconfigured."""
 
 import math
 import time
@@ -11,12 +11,13 @@ from pidetect.frame import Frame
 from pidetect.settings.camera import CameraSettings
 
 POLL_SECONDS = 0.25
-"""The longest that `read` waits, so that the frame loop stays in touch."""
+"""The longest that `read` waits, so that the frame loop can take commands and feed the watchdog."""
 STALL_SECONDS = 3.0
-"""How late a frame may be."""
+"""A frame that is later than this means that the camera has stalled."""
 FIRST_FRAME_SECONDS = 10.0
-"""A stream may have to wait for a key frame, and a sensor for its exposure."""
+"""The same for the first frame, before the camera is reopened. A stream waits for a key frame."""
 LONGEST_RETRY_SECONDS = 8.0
+"""The wait between attempts to open the camera doubles up to this."""
 
 
 class RecordingEndedError(Exception):
@@ -37,7 +38,7 @@ class Feed:
         self._settings = settings
         self._on_loss = on_loss
         self._camera: Camera | None = None
-        self._persistent = is_live(settings.source)
+        self._retries = is_live(settings.source)
         self._wait_left = 0.0
         self._retry_seconds = 0.0
         self._clock = 0.0
@@ -46,11 +47,11 @@ class Feed:
     @property
     def problem(self) -> str | None:
         """For any thread to ask, even while `read` is stuck."""
-        return self._error or (self._silence() if time.monotonic() > self._overdue_at else None)
+        return self._error or (self._stall_message() if time.monotonic() > self._overdue_at else None)
 
     def start(self, *, patient: bool) -> None:
         """If the camera cannot be opened, raise CameraError or else be `patient` and keep trying."""
-        self._persistent |= patient
+        self._retries |= patient
         try:
             self._open()
         except CameraError as error:
@@ -63,7 +64,7 @@ class Feed:
             self._on_loss()
             self.close()
             # Even a missing file is now worth waiting for: new settings never stop a running daemon.
-            self._settings, self._persistent = settings, True
+            self._settings, self._retries = settings, True
             self._wait_left = self._retry_seconds = 0.0
             self._overdue_at = time.monotonic() + FIRST_FRAME_SECONDS
 
@@ -74,7 +75,7 @@ class Feed:
                 return self._read(self._camera)
             self._reopen()
         except CameraError as error:
-            if not self._persistent:
+            if not self._retries:
                 raise
             self._fail(error)
         return None
@@ -109,21 +110,21 @@ class Feed:
         try:
             frame = camera.read(POLL_SECONDS)
         except CameraStalledError:
-            # Counting the waits, not the time, keeps a suspended process from blaming its camera.
+            # Counting the waits, not the time, avoids a false stall after the process was suspended.
             self._wait_left -= POLL_SECONDS
             if self._wait_left <= 0:
-                raise CameraError(self._silence()) from None
+                raise CameraError(self._stall_message()) from None
             return None
         if frame is None:
             raise RecordingEndedError
         self._error, self._retry_seconds = None, 0.0
         self._wait_left = STALL_SECONDS + camera.frame_interval
-        return self._in_sequence(frame)
+        return self._renumbered(frame)
 
-    def _silence(self) -> str:
+    def _stall_message(self) -> str:
         return f"{self.description} has stalled and delivers no frames: check its cable or its network"
 
-    def _in_sequence(self, frame: Frame) -> Frame:
+    def _renumbered(self, frame: Frame) -> Frame:
         now = time.monotonic()
         if self._offsets is None:
             resumed_at = frame.clock if self.index < 0 else self._clock + now - self._frame_at

@@ -14,8 +14,11 @@ CAMERA_FPS = 15.0
 RECORDING_FPS = 30.0
 """The rate of a recording without timestamps, unless it is set. It is `rpicam-vid`'s default."""
 CAMERA_WIDTH = 640
+"""A live camera's width in pixels, unless a size is set."""
 SMALLEST_SIDE = 32
+"""In pixels: a smaller picture has next to no corners."""
 LARGEST_SIDE = 4096
+"""In pixels: room for 4K video."""
 
 PI = re.compile(r"pi(?::(\d{1,9}))?", re.IGNORECASE)
 MOCK = re.compile(r"mock(?::(\d{1,9}))?", re.IGNORECASE)

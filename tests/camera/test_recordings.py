@@ -1,5 +1,6 @@
 """Video files, raw YUV420 and image folders, read unpaced."""
 
+import os
 import subprocess
 from itertools import pairwise
 
@@ -93,6 +94,16 @@ def test_either_range_comes_out_as_full_range(tmp_path, options, colour):
         encode(tmp_path / "a.mkv", [np.full((48, 64, 3), colour, np.uint8)], *options.split())
     )
     assert abs(frame.bgr().astype(int) - colour).max() <= 6
+
+
+def test_a_video_that_changes_its_size_and_layout_keeps_the_first(tmp_path):
+    first = encode_numbered(tmp_path / "1.h264", *H264.split())
+    second = encode_numbered(tmp_path / "2.h264", "-pix_fmt", "yuv444p", width=128, height=64)
+    both = tmp_path / os.fsdecode(b"latin-1 \xe9.h264")
+    both.write_bytes(first.read_bytes() + second.read_bytes())
+    assert [(number_of(f), f.width, f.height) for f in recording(both)] == [
+        (n, 64, 48) for n in range(20)
+    ] * 2
 
 
 @pytest.mark.parametrize("degrees", [90, 180, 270])
