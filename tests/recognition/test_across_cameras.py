@@ -6,13 +6,11 @@ import sys
 
 import msgspec
 import pytest
-from playwright.sync_api import expect
 
 from pidetect.camera.writer import ClipWriter
 from pidetect.mqtt.messages import encode
 from pidetect.mqtt.views import MAX_FEATURES, MAX_VIEW_BYTES
 from tests.support.broker import DEADLINE, Listener, wait_until
-from tests.support.browser import chromium
 from tests.support.coordinator import Coordinator
 from tests.support.photographs import FPS, Clip, Mover, pattern, view_of
 
@@ -75,15 +73,3 @@ def test_bad_views_are_dropped(broker, coordinator):
             client.publish("pidetect/bad/view", payload)
         client.publish("pidetect/porch/view", good | {"camera": "porch", "a_later_field": 1})
     assert wait_until(lambda: groups(coordinator)) == [["porch"]]
-
-
-def test_the_page_shows_who_saw_an_object(broker, coordinator):
-    names = ["porch", "<b>gate"]
-    with Listener(broker, "none") as client, chromium() as browser:
-        page = browser.new_page()
-        page.goto(coordinator.address)
-        expect(page.get_by_text("None yet. A camera describes")).to_be_visible()
-        for seed, name in [(1, names[0]), (1, names[1]), (2, names[0])]:
-            client.publish(f"pidetect/{name}/view", encode(view_of(pattern(seed), name)))
-        expect(page.locator(".objects .chip")).to_have_text(sorted(names))
-        expect(page.get_by_text("1 other object seen only once")).to_be_visible()

@@ -15,3 +15,11 @@ def chromium():
     expect.set_options(timeout=DEADLINE * 1000)
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as browser:
         yield browser
+
+
+def pixel(picture, x, y):
+    """A canvas's red, green, blue and opacity, at a place given as shares of its width and height."""
+    read = """(canvas, [x, y]) => canvas.width
+        ? [...canvas.getContext("2d").getImageData(x * canvas.width, y * canvas.height, 1, 1).data]
+        : [0, 0, 0, 0]"""
+    return picture.locator("canvas").evaluate(read, [x, y])

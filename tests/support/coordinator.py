@@ -58,6 +58,16 @@ def send_events(client, events, prefix="pidetect"):
         client.publish(f"{prefix}/{each['camera']}/event", each)
 
 
+def send_tracks(client, tracks):
+    for each in tracks:
+        client.publish(f"pidetect/{each['camera']}/track", each)
+
+
+def announce(client, name="porch", **fields):
+    client.publish(f"pidetect/{name}/status", status(name, **fields), retain=True)
+    client.publish(f"pidetect/{name}/availability", "online", retain=True)
+
+
 @dataclass
 class Answer:
     status: int

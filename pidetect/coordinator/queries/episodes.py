@@ -45,7 +45,8 @@ class Episode(Struct, kw_only=True):
     ongoing: bool
     reason: str | None
     time_uncertain: bool
-    clip: str | None
+    clips: list[str]
+    """The files on the camera in which it starts and ends."""
     objects: tuple[EventObject, ...]
     """What set it off."""
 
@@ -124,6 +125,6 @@ class Episodes:
             ongoing=number in self.ongoing and not end_json,
             reason=last.reason,
             time_uncertain=first.time_uncertain,
-            clip=first.clip or last.clip,
+            clips=list(dict.fromkeys(event.clip for event in events if event.clip)),
             objects=first.objects,
         )

@@ -24,7 +24,7 @@ EPISODE_COLUMNS = (
     "ongoing",
     "reason",
     "time_uncertain",
-    "clip",
+    "clips",
     "episode",
 )
 _STARTS_A_FORMULA = ("=", "+", "-", "@")
@@ -71,6 +71,7 @@ def _cells(item: object, columns: Iterable[str]) -> Iterator[object]:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     for column in columns:
         cell = getattr(item, column)
+        cell = " ".join(cell) if isinstance(cell, list) else cell
         yield f"'{cell}" if isinstance(cell, str) and cell.lstrip().startswith(_STARTS_A_FORMULA) else cell
 
 

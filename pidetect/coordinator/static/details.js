@@ -1,49 +1,59 @@
 // The dialog with all that is known of one camera.
 
-import { byId, el, fill } from "./dom.js";
-import { clock, day, number, span, traffic } from "./format.js";
-import { holesInWords, skewInWords, stateOf } from "./health.js";
+import { byId, el, fill, terms } from "./dom.js";
+import { fleet } from "./fleet.js";
+import { moment, number, span, traffic } from "./format.js";
+import { concernsOf, gapsInWords, skewInWords, stateOf } from "./health.js";
+import { bindDialog } from "./route.js";
 
-const dialog = byId("details");
-let shown;
+const follow = bindDialog(byId("details"), "details");
+let name;
 
-/** A label, the value, and how to put it into words. A row without a value is left out. */
-const rowsOf = (camera) => [
-  ["State", stateOf(camera).word],
-  ["Last heard", camera.silence, (seconds) => `${span(seconds)} ago`],
-  ["Leading method", camera.mode || null],
-  ["Because", camera.reason || null],
-  ["Picture", camera.width, () => `${camera.width} × ${camera.height}`],
-  ["Frame rate", camera.fps, (fps) => `${number(fps)} fps`],
-  ["Time per frame", camera.frame_ms, (ms) => `${number(ms)} ms`],
-  ["Frames dropped", camera.dropped, number],
-  [
-    "Messages",
-    camera.messages_per_second,
-    (rate) => `${number(rate)}/s, ${traffic(camera.bytes_per_second)}`,
-  ],
-  ["Messages lost", camera.lost_messages, number],
-  ["Events waiting", camera.queued_events, number],
-  ["Events missing", camera.event_holes, (holes) => (holes.length ? `seq ${holesInWords(holes)}` : "none")],
-  ["Clock", camera.clock_skew, (skew) => (Math.abs(skew) < 0.1 ? "in step" : skewInWords(skew))],
-  ["Temperature", camera.temperature, (celsius) => `${number(celsius)} °C`],
-  ["Started", camera.uptime ? camera.time - camera.uptime : null, (time) => `${day(time)} ${clock(time)}`],
-  ["Remote control", camera.remote.join(", ") || "off"],
-  ["Version", camera.version || null],
-];
+export const detailsDialog = {
+  open() {
+    name = follow();
+  },
 
-export function openDetails(camera) {
-  shown = camera.camera;
-  dialog.showModal();
-  updateDetails(camera);
-}
+  update() {
+    if (name === undefined) return;
+    const camera = fleet.camera(name);
+    const rows = camera ? rowsOf(camera, stateOf(camera)) : [["State", fleet.cameras && "Not listed"]];
+    fill(byId("details-title"), name);
+    fill(
+      byId("details-concerns"),
+      ...(camera ? concernsOf(camera) : []).map(({ text }) => el("li", {}, text)),
+    );
+    fill(byId("details-list"), ...terms(rows));
+  },
+};
 
-export function updateDetails(camera) {
-  if (!dialog.open || camera.camera !== shown) return;
-  const rows = rowsOf(camera).filter(([, value]) => value !== null);
-  fill(byId("details-title"), shown);
-  fill(
-    byId("details-list"),
-    ...rows.flatMap(([label, value, say = String]) => [el("dt", {}, label), el("dd", {}, say(value))]),
-  );
+/** A value in words, unless the camera has not reported it. */
+const said = (value, say) => value !== null && say(value);
+
+function rowsOf(camera, { word, online, running }) {
+  const whileRunning = [
+    ["Leading method", camera.mode],
+    ["Because", camera.reason],
+    ["Frame rate", said(camera.fps, (fps) => `${number(fps)} fps`)],
+    ["Time per frame", said(camera.frame_ms, (ms) => `${number(ms)} ms`)],
+    ["Messages", `${number(camera.messages_per_second)}/s, ${traffic(camera.bytes_per_second)}`],
+  ];
+  const whileOnline = [
+    ["Events waiting", said(camera.queued_events, number)],
+    ["Clock", said(camera.clock_skew, (skew) => (Math.abs(skew) < 0.1 ? "in step" : skewInWords(skew)))],
+    ["Temperature", said(camera.temperature, (celsius) => `${number(celsius)} °C`)],
+    ["Started", camera.uptime > 0 && moment(camera.time - camera.uptime)],
+  ];
+  return [
+    ["State", word],
+    ["Last heard", !fleet.stale && said(camera.silence, (seconds) => `${span(seconds)} ago`)],
+    ...(running ? whileRunning : []),
+    ...(online ? whileOnline : []),
+    ["Picture", said(camera.width, (width) => `${width} × ${camera.height}`)],
+    ["Frames dropped", said(camera.dropped, number)],
+    ["Messages lost", number(camera.lost_messages)],
+    ["Events missing", camera.event_holes.length ? `seq ${gapsInWords(camera.event_holes)}` : "none"],
+    ["Remote control", camera.remote.join(", ") || "off"],
+    ["Version", camera.version],
+  ];
 }

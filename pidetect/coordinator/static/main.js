@@ -1,54 +1,101 @@
-// Connects the parts of the page to the stream.
+// Shows the view that the address names, and keeps it and the header up to date from the stream.
 
-import { byId, chip, fill } from "./dom.js";
+import { activityView } from "./activity.js";
+import { camerasView } from "./cameras.js";
+import { detailsDialog } from "./details.js";
+import { byId, chip, el, fill } from "./dom.js";
+import { eventsView } from "./events.js";
+import { fleet } from "./fleet.js";
 import { count, inNaturalOrder, number, sentence, span, traffic } from "./format.js";
-import { Grid } from "./grid.js";
-import { needsAttention } from "./health.js";
-import { mountObjects } from "./objects.js";
+import { inMotion, needsAttention, stateOf } from "./health.js";
+import { objectsView } from "./objects.js";
+import { replayDialog } from "./replay.js";
+import { linkTo, linkWithoutDialog, onRoute, route } from "./route.js";
 import { openStream } from "./stream.js";
-import { Timeline } from "./timeline.js";
 
-const timeline = new Timeline();
-const watch = openStream({ onFleet, onLost, onFrame: (frame) => grid.show(frame) });
-const grid = new Grid({ watch, showEvents: (name) => timeline.showCamera(name) });
-mountObjects(byId("gallery"));
+/** A view has `open(parameters)`, for when those change, and `update()`, for when the fleet does. */
+const views = { cameras: camerasView, events: eventsView, activity: activityView, objects: objectsView };
+const dialogs = [detailsDialog, replayDialog];
+/** The address that each view was last opened with, and how far it was scrolled. */
+const lastSeen = new Map();
+let shown;
 
-function onFleet({ cameras, health }) {
-  // After a flood of names, the cameras that have proved real come first.
-  const rank = (camera) => (health.dropped_names && !camera.established ? 1 : 0);
-  cameras.sort((a, b) => rank(a) - rank(b) || inNaturalOrder(a.camera, b.camera));
-  grid.update(cameras);
-  timeline.update(cameras, health.stored_events);
-  fill(byId("trouble"), health.problems.map((problem) => `${sentence(problem)}.`).join(" "));
-  fill(byId("summary"), ...summaryOf(cameras));
-  fill(byId("totals"), totalsOf(cameras, health).join(" · "));
+camerasView.watch = openStream({
+  fleet({ cameras, health }) {
+    // After a flood of names, the cameras that have proved real come first.
+    const rank = (camera) => (health.dropped_names && !camera.established ? 1 : 0);
+    cameras.sort((a, b) => rank(a) - rank(b) || inNaturalOrder(a.camera, b.camera));
+    update({ cameras });
+  },
+  health: (health) => update({ health, reachable: true }),
+  foreground: (frame) => camerasView.show(frame),
+  lost: () => update({ reachable: false }),
+});
+
+history.scrollRestoration = "manual";
+byId("skip").onclick = () => document.querySelector("main").focus();
+onRoute(() => {
+  const { view } = route();
+  const link = linkWithoutDialog();
+  if (shown) lastSeen.get(shown).scroll = window.scrollY;
+  for (const section of document.querySelectorAll("[data-view]"))
+    section.hidden = section.dataset.view !== view;
+  if (lastSeen.get(view)?.link !== link) {
+    lastSeen.set(view, { link, scroll: 0 });
+    views[view].open(route());
+  }
+  for (const tab of document.querySelectorAll("[data-tab]")) {
+    const isCurrent = tab.dataset.tab === view;
+    tab.ariaCurrent = isCurrent ? "page" : null;
+    tab.href = (!isCurrent && lastSeen.get(tab.dataset.tab)?.link) || linkTo(tab.dataset.tab);
+  }
+  document.title = `${sentence(view)} · pidetect`;
+  shown = view;
+  for (const dialog of dialogs) dialog.open();
+  update();
+  window.scrollTo(0, lastSeen.get(view).scroll);
+});
+
+function update(news = {}) {
+  Object.assign(fleet, news);
+  document.body.classList.toggle("stale", fleet.stale);
+  fill(byId("summary"), ...summary());
+  fill(byId("trouble"), trouble());
+  fill(byId("totals"), totals().filter(Boolean).join(" · "));
+  for (const part of [views[shown], ...dialogs]) part.update();
 }
 
-function onLost() {
-  grid.markStale();
-  timeline.markStale();
-  fill(byId("summary"), chip("Disconnected", "dot bad"));
-  fill(byId("trouble"), "The coordinator cannot be reached, so this page is out of date. Trying again…");
+function trouble() {
+  if (!fleet.reachable)
+    return "The coordinator cannot be reached, so this page is out of date. Trying again…";
+  const problems = (fleet.health?.problems ?? []).map((problem) => `${sentence(problem)}.`);
+  return [...problems, fleet.stale ? "This page is out of date." : ""].join(" ").trim();
 }
 
-function summaryOf(cameras) {
-  const online = cameras.filter((camera) => camera.availability === "online").length;
-  const moving = cameras.filter((camera) => camera.motion).length;
-  const troubled = cameras.filter(needsAttention).length;
+function summary() {
+  if (fleet.stale) return [chip("Out of date", "dot bad")];
+  if (!fleet.cameras) return [];
+  const share = (test) => fleet.cameras.filter(test).length;
+  const [moving, troubled] = [share(inMotion), share(needsAttention)];
+  const online = share((camera) => stateOf(camera).online);
+  const link = (filter, ...words) => el("a", { href: linkTo("cameras", filter) }, chip(...words));
   return [
-    moving ? chip(`${number(moving)} in motion`, "active") : "",
-    troubled ? chip(`${number(troubled)} ${troubled === 1 ? "needs" : "need"} attention`, "warn") : "",
-    chip(`${number(online)} of ${number(cameras.length)} online`, online ? "dot ok" : "dot"),
+    link({}, `${number(online)} of ${number(fleet.cameras.length)} online`, online ? "dot ok" : "dot"),
+    troubled > 0 &&
+      link({ troubled: "on" }, `${number(troubled)} ${troubled === 1 ? "needs" : "need"} attention`, "warn"),
+    moving > 0 && link({ moving: "on" }, `${number(moving)} in motion`, "active"),
   ];
 }
 
-function totalsOf(cameras, health) {
+function totals() {
+  const { cameras, health, stale } = fleet;
+  if (!cameras || !health) return [];
   const total = (key) => cameras.reduce((sum, camera) => sum + camera[key], 0);
   return [
     `pidetect ${health.version}`,
-    `${number(total("messages_per_second"))} messages/s, ${traffic(total("bytes_per_second"))}`,
+    !stale && `${number(total("messages_per_second"))} messages/s, ${traffic(total("bytes_per_second"))}`,
     `events are kept for ${span(health.retention_days * 86400)}`,
     health.rejected && `${count(health.rejected, "bad message")} dropped`,
     health.dropped_names && `${count(health.dropped_names, "name")} dropped for want of room`,
-  ].filter(Boolean);
+  ];
 }

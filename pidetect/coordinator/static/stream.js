@@ -2,40 +2,59 @@
 
 import { address } from "./api.js";
 
-const MAX_WATCHED = 64;
-const SETTLE_MS = 150;
+const MAX_WATCHED = 64; // The server's limit.
+const SETTLE_MS = 150; // Scrolling changes the cameras in sight many times a second.
 const RETRY_MS = 2000;
+const SILENCE_MS = 4000; // The server sends `health` every second.
+const GIVE_UP_MS = 20_000; // A connection that is silent for so long is made anew.
 
-/** Returns a function that sets the cameras to watch. */
-export function openStream({ onFleet, onFrame, onLost }) {
-  let watched = [];
+/** `handlers` has a function for each event's name, and `lost`. Returns a function that sets the cameras. */
+export function openStream({ lost, ...handlers }) {
+  let watched = "";
   let source;
-  let timer;
+  let nextAttempt;
+  let watchdog;
 
   function connect() {
     source?.close();
     if (document.hidden) return;
-    const query = new URLSearchParams(watched.map((name) => ["camera", name]));
-    source = new EventSource(address(`api/stream?${query}`));
-    source.addEventListener("fleet", (event) => onFleet(JSON.parse(event.data)));
-    source.addEventListener("foreground", (event) => onFrame(JSON.parse(event.data)));
+    source = new EventSource(address(`stream?${watched}`));
+    connectIn(GIVE_UP_MS);
+    for (const [name, handle] of Object.entries(handlers))
+      source.addEventListener(name, (event) => handle(JSON.parse(event.data)));
+    const { url } = source;
+    source.addEventListener("health", () => {
+      expectWord();
+      if (url === address(`stream?${watched}`).href) connectIn(GIVE_UP_MS);
+    });
     // A browser retries by itself only after some kinds of failure.
     source.onerror = () => {
       source.close();
-      onLost();
+      lost();
       connectIn(RETRY_MS);
     };
   }
 
   function connectIn(delay) {
-    clearTimeout(timer);
-    timer = setTimeout(connect, delay);
+    clearTimeout(nextAttempt);
+    nextAttempt = setTimeout(connect, delay);
   }
 
-  document.addEventListener("visibilitychange", connect);
-  connect();
+  function expectWord() {
+    clearTimeout(watchdog);
+    if (!document.hidden) watchdog = setTimeout(lost, SILENCE_MS);
+  }
+
+  function begin() {
+    expectWord();
+    connect();
+  }
+
+  document.addEventListener("visibilitychange", begin);
+  begin();
   return (names) => {
-    watched = names.slice(0, MAX_WATCHED);
-    connectIn(SETTLE_MS);
+    const wanted = String(new URLSearchParams(names.slice(0, MAX_WATCHED).map((name) => ["camera", name])));
+    if (wanted !== watched) connectIn(SETTLE_MS);
+    watched = wanted;
   };
 }

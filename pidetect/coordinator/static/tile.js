@@ -1,104 +1,106 @@
 // One camera in the grid.
 
-import { openDetails } from "./details.js";
-import { chip, el, fill } from "./dom.js";
+import { chip, el, fill, terms } from "./dom.js";
+import { fleet } from "./fleet.js";
 import { number, span, traffic } from "./format.js";
-import { concernsOf, stateOf } from "./health.js";
-import { drawView } from "./view.js";
+import { concernsOf, inMotion, stateOf } from "./health.js";
+import { drawAreas, drawForeground } from "./layers.js";
+import { Picture } from "./picture.js";
+import { linkTo, linkWith } from "./route.js";
 import { editZones } from "./zones.js";
 
 export class Tile {
+  inSight = false;
   #camera;
   #frame;
-  #inSight = false;
-  #drawing = false;
-  #badges = el("span");
-  #canvas = el("canvas", { role: "img", width: 0, height: 0 });
-  #caption = el("p");
+  #sight;
+  #picture;
+  #state = el("span");
   #figures = el("dl", { className: "figures" });
   #concerns = el("ul", { className: "concerns" });
-  #zonesButton;
+  #details;
 
-  constructor(name, showEvents) {
-    const button = (text, onclick) => el("button", { onclick, ariaLabel: `${text} of ${name}` }, text);
-    this.name = name;
-    this.#canvas.ariaLabel = `The foreground that ${name} sees`;
-    this.#zonesButton = button("Zones", () => editZones(this.#camera));
+  /** `onSight` is called when the tile comes into sight or leaves it. */
+  constructor(name, onSight) {
+    const action = (tag, text, props) =>
+      el(tag, { className: "button", ariaLabel: `${text} of ${name}`, ...props }, text);
+    this.#picture = new Picture(`The foreground that ${name} sees`);
+    this.#details = action("a", "Details");
     this.element = el(
       "article",
       { ariaLabel: name },
-      el("header", {}, el("h3", { title: name }, name), this.#badges),
-      el("div", { className: "screen" }, this.#canvas, this.#caption),
+      el("header", {}, el("h3", {}, name), this.#state),
+      this.#picture.element,
       this.#figures,
       this.#concerns,
       el(
         "footer",
         {},
-        button("Events", () => showEvents(name)),
-        button("Details", () => openDetails(this.#camera)),
-        this.#zonesButton,
+        action("a", "Events", { href: linkTo("events", { camera: name }) }),
+        action("a", "Activity", { href: linkTo("activity", { camera: name }) }),
+        action("button", "Zones", { onclick: () => editZones(this.#camera) }),
+        this.#details,
       ),
     );
-  }
-
-  get inSight() {
-    return this.#inSight;
-  }
-
-  /** Out of sight it gets no frames, so the last one would go stale. */
-  set inSight(inSight) {
-    this.#inSight = inSight;
-    if (!inSight) this.#frame = undefined;
-    this.#redraw();
+    const look = (changes) => {
+      this.inSight = changes.at(-1).isIntersecting;
+      this.show(this.#frame);
+      onSight();
+    };
+    this.#sight = new IntersectionObserver(look, { rootMargin: "200px" });
+    this.#sight.observe(this.element);
   }
 
   update(camera) {
     const state = stateOf(camera);
-    const moving = camera.motion && state.tone !== "bad";
     this.#camera = camera;
-    if (state.tone === "bad") this.#frame = undefined;
-    this.element.className = `tile ${state.tone} ${moving ? "moving" : ""}`;
-    this.#zonesButton.hidden =
-      !camera.remote.includes("zones") || !camera.zones || camera.availability !== "online";
-    fill(this.#badges, moving ? chip("Motion", "active") : "", " ", chip(state.word, `dot ${state.tone}`));
-    fill(this.#figures, ...figuresOf(camera, state));
-    fill(this.#concerns, ...concernsOf(camera).map((concern) => el("li", {}, concern)));
-    this.#redraw();
+    this.element.className = `tile ${state.tone} ${state.running ? "" : "idle"} ${inMotion(camera) ? "moving" : ""}`;
+    this.#details.href = linkWith({ details: camera.camera });
+    fill(this.#state, chip(state.word, `dot ${state.tone}`));
+    fill(this.#figures, ...terms(figuresOf(camera, state)));
+    fill(this.#concerns, ...concernsOf(camera).map(concernRow));
+    this.show(this.#frame);
   }
 
+  /** Out of sight it gets no frames, and a camera that is not running sends none, so the last is dropped. */
   show(frame) {
-    this.#frame = frame;
-    this.#redraw();
-  }
-
-  #redraw() {
-    if (this.#drawing) return;
-    this.#drawing = true;
-    requestAnimationFrame(() => {
-      this.#drawing = false;
-      const drawn = this.#inSight && drawView(this.#canvas, this.#camera, this.#frame);
-      fill(this.#caption, drawn ? "" : captionOf(this.#camera));
+    const camera = this.#camera;
+    const { running } = stateOf(camera);
+    const live = (this.#frame = this.inSight && running ? frame : undefined);
+    if (!this.inSight) return;
+    this.#picture.draw(live ?? camera, (surface) => {
+      drawAreas(surface, camera, { active: running ? camera.zones_in_motion : [] });
+      const drawn = live && drawForeground(surface, live);
+      this.#picture.say(inMotion(camera) ? chip("Motion") : !drawn && captionOf(camera));
     });
   }
+
+  close() {
+    this.#sight.disconnect();
+  }
+}
+
+function concernRow({ text, dismiss }) {
+  const row = el("li", {}, el("span", {}, text));
+  const onclick = () => {
+    dismiss();
+    row.remove();
+  };
+  if (dismiss) row.append(el("button", { onclick }, "Dismiss"));
+  return row;
 }
 
 function captionOf(camera) {
-  const { word, tone } = stateOf(camera);
-  if (word === "Stalled") return "The camera gives no frames";
-  if (tone === "bad")
-    return camera.silence === null ? word : `Last heard ${span(Math.round(camera.silence))} ago`;
-  return camera.health === "paused" ? word : "No foreground";
+  const { word, online, running } = stateOf(camera);
+  if (fleet.stale) return "Out of date";
+  if (!online && camera.silence !== null) return `Last heard ${span(Math.round(camera.silence))} ago`;
+  if (!running) return word;
+  return camera.foreground === false ? "It sends no foreground" : "No foreground";
 }
 
-function figuresOf(camera, state) {
-  const running = state.tone !== "bad";
-  const figures = {
-    Mode: camera.mode || "–",
-    Rate: running && camera.fps !== null ? `${number(camera.fps)} fps` : "–",
-    Stream: running ? traffic(camera.bytes_per_second) : "–",
-    Lost: number(camera.lost_messages),
-  };
-  return Object.entries(figures).map(([label, value]) =>
-    el("div", {}, el("dt", {}, label), el("dd", {}, value)),
-  );
-}
+const figuresOf = (camera, { running }) => [
+  ["Mode", (running && camera.mode) || "–"],
+  ["Rate", running && camera.fps !== null ? `${number(camera.fps)} fps` : "–"],
+  ["Stream", running ? traffic(camera.bytes_per_second) : "–"],
+  ["Lost", number(camera.lost_messages)],
+];

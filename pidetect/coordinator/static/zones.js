@@ -1,130 +1,183 @@
-// The dialog in which zones are drawn on a snapshot, and sent to the camera.
+// The dialog in which zones, lines and ignored areas are drawn on a snapshot, and sent to the camera.
 
-import { ask, cameraPath } from "./api.js";
-import { byId, el, fill } from "./dom.js";
-import { Polygons } from "./polygons.js";
+import { ask, query } from "./api.js";
+import { byId, el, fill, notify } from "./dom.js";
+import { sentence } from "./format.js";
+import { cornersOf } from "./geometry.js";
+import { stateOf } from "./health.js";
+import { KeyedList } from "./lists.js";
+import { ShapeRow } from "./shape_rows.js";
+import { areSame, areasOf, blamed, faultOf, merged, shapesOf } from "./shapes.js";
+import { Stage } from "./stage.js";
 
-const NEW_CORNERS = [
-  [0.3, 0.3],
-  [0.7, 0.3],
-  [0.7, 0.7],
-  [0.3, 0.7],
+const NEW_POLYGON = cornersOf([0.25, 0.25, 0.5, 0.5]);
+const NEW_LINE = [
+  [0.5, 0.8],
+  [0.5, 0.2],
 ];
 
 const dialog = byId("zones");
 const snapshot = byId("snapshot");
-const save = byId("save-zones");
-const polygons = new Polygons(byId("shapes"), choose);
+const stage = new Stage(byId("shapes"), choose);
+const rows = new KeyedList(
+  byId("shape-list"),
+  ({ shape }) => shape,
+  ({ shape }) => new ShapeRow(shape, { onChoose: choose, onEdit: recheck, onRemove: remove }),
+);
 
-/** The edit under way: a camera's name, and shapes `{name, corners, row}`. An area to ignore has a null name. */
+/**
+ * The edit under way: the `camera`'s name, the `shapes`, the `chosen` one, and the `base` and `revision`
+ * that they came from. `faults` are by shape. It is `locked` while it cannot be edited, `saving` included.
+ */
 let edit;
 
 export function editZones(camera) {
-  edit = { camera: camera.camera, shapes: [] };
+  const hint = hintFor(camera);
+  const own = (edit = { camera: camera.camera, shapes: [], base: [], faults: new Map(), locked: true });
   fill(byId("zones-title"), `Zones of ${camera.camera}`);
-  fill(byId("shape-list"));
-  for (const [name, corners] of Object.entries(camera.zones)) add(name, corners);
-  for (const corners of camera.ignore) add(null, corners);
-  choose(edit.shapes[0]);
-  setShape(camera.width ?? 4, camera.height ?? 3);
+  fill(byId("zones-hint"), ...hint);
+  setAspect(camera.width ?? 4, camera.height ?? 3);
   snapshot.hidden = true;
-  save.disabled = false;
   dialog.showModal();
-  if (camera.remote.includes("snapshot")) attempt("Fetching a snapshot…", fetchSnapshot);
-  else note("This camera sends no picture to draw on: its remote.snapshot is off.");
+  note("Loading…");
+  draw();
+  loadAreas(own, { locked: hint.length > 0 });
+  if (camera.remote.includes("snapshot") && stateOf(camera).running) loadSnapshot(own);
+  const hasNone = !camera.remote.includes("snapshot");
+  fill(byId("snapshot-note"), hasNone && "It sends no picture to draw on: its remote.snapshot is off.");
 }
 
-byId("add-zone").onclick = () => {
-  const field = add(unusedName(), NEW_CORNERS).row.firstChild;
-  field.focus();
-  field.select();
-};
-byId("add-ignored").onclick = () => choose(add(null, NEW_CORNERS));
-byId("cancel-zones").onclick = () => dialog.close();
-snapshot.onload = () => setShape(snapshot.naturalWidth, snapshot.naturalHeight);
+function hintFor(camera) {
+  const command = el("code", {}, "sudo pidetect config set remote.zones true");
+  if (!camera.remote.includes("zones")) return ["To edit these here, run ", command, " on the camera."];
+  return stateOf(camera).online ? [] : ["These can be edited when the camera is online."];
+}
 
-byId("zones-form").onsubmit = async (event) => {
-  event.preventDefault();
-  const zones = edit.shapes
-    .filter((shape) => shape.name !== null)
-    .map((shape) => [shape.name, shape.corners]);
-  const ignore = edit.shapes.filter((shape) => shape.name === null).map((shape) => shape.corners);
-  if (new Map(zones).size < zones.length) return note("Two zones have the same name.", "bad");
-  save.disabled = true;
-  await attempt("Saving…", async (camera) => {
-    await ask(cameraPath(camera, "zones"), "PUT", { zones: Object.fromEntries(zones), ignore });
-    return () => dialog.close();
-  });
-  save.disabled = false;
-};
+const pathOf = ({ camera }, part) => `${part}?${query({ camera })}`;
 
-/** Runs a request. What it returns is applied unless another edit has begun meanwhile. */
-async function attempt(meanwhile, request) {
-  const asked = edit;
-  note(meanwhile);
+/** Takes the camera's areas, and does to them what the user has done so far. */
+async function loadAreas(own, { locked = false, then = "" }) {
   try {
-    const apply = await request(edit.camera);
-    if (edit !== asked) return;
-    note("");
-    apply();
+    const areas = await (await ask(pathOf(own, "zones"))).json();
+    if (edit !== own) return;
+    const base = shapesOf(areas);
+    const shapes = merged(own.base, own.shapes, structuredClone(base));
+    Object.assign(own, { base, shapes, revision: areas.revision, locked, chosen: locked ? null : shapes[0] });
+    note(then, "warn");
+    draw();
   } catch (error) {
-    if (edit === asked) note(error.message, "bad");
+    if (edit === own) note(`${sentence(error.message)}.`, "bad");
   }
 }
 
-async function fetchSnapshot(camera) {
-  const picture = await (await ask(cameraPath(camera, "snapshot"), "POST")).blob();
-  return () => {
+async function loadSnapshot(own) {
+  try {
+    const picture = await (await ask(pathOf(own, "snapshot"), { method: "POST" })).blob();
+    if (edit !== own) return;
     URL.revokeObjectURL(snapshot.src);
-    snapshot.src = URL.createObjectURL(picture);
-    snapshot.hidden = false;
-  };
+    Object.assign(snapshot, { src: URL.createObjectURL(picture), hidden: false });
+  } catch (error) {
+    if (edit === own) fill(byId("snapshot-note"), `There is no picture to draw on: ${error.message}.`);
+  }
 }
 
-function add(name, corners) {
-  const shape = { name, corners: structuredClone(corners) };
-  const label =
-    name === null
-      ? el("button", { type: "button" }, "Ignored area")
-      : el("input", {
-          value: name,
-          ariaLabel: "Zone name",
-          required: true,
-          maxLength: 64,
-          pattern: "[^\\/+#]+",
-          title: "A name without /, + or #",
-        });
-  label.onfocus = label.onclick = () => choose(shape);
-  label.oninput = () => (shape.name = label.value.trim());
-  shape.row = el("li", {}, label, el("button", { type: "button", onclick: () => remove(shape) }, "Remove"));
-  byId("shape-list").append(shape.row);
+async function save(own) {
+  Object.assign(own, { saving: true, locked: true });
+  note("Saving…");
+  draw();
+  const body = { ...areasOf(own.shapes), revision: own.revision };
+  const error = await ask(pathOf(own, "zones"), { method: "PUT", body }).then(
+    () => null,
+    (failure) => failure,
+  );
+  Object.assign(own, { saving: false, locked: false });
+  if (edit !== own) return notify(outcomeOf(own, error));
+  if (!error) return close();
+  const blame = blamed(own.shapes, error.message);
+  if (blame) own.faults.set(blame.shape, blame.fault);
+  note(blame ? "Not saved: see the marked row." : outcomeOf(own, error), "bad");
+  draw();
+  byId("save-zones").focus();
+  const then = `${outcomeOf(own, error)} Their changes are now shown with yours: check them, and save again.`;
+  if (error.code === "conflict") loadAreas(own, { then });
+}
+
+function outcomeOf({ camera }, error) {
+  if (!error) return `The zones of ${camera} were saved.`;
+  if (error.status < 500) return `Not saved: ${error.message}.`;
+  return `No word came that it was saved: ${error.message}. The change may still apply.`;
+}
+
+function cancel(event) {
+  event.preventDefault();
+  if (edit.saving) notify(`The change had been sent to ${edit.camera}, and may still apply.`);
+  else if (isChanged() && !confirm("Discard your changes to the zones?")) return;
+  close();
+}
+
+function close() {
+  edit = undefined;
+  dialog.close();
+}
+
+const isChanged = () => Boolean(edit) && !areSame(edit.shapes, edit.base);
+
+function add(kind) {
+  let number = 1;
+  while (edit.shapes.some((shape) => shape.name === `${kind}${number}`)) number += 1;
+  const name = kind === "ignored" ? undefined : `${kind}${number}`;
+  const shape = { kind, name, corners: structuredClone(kind === "line" ? NEW_LINE : NEW_POLYGON) };
   edit.shapes.push(shape);
-  return shape;
+  choose(shape);
+  const { nameField } = rows.parts.get(shape);
+  nameField.focus();
+  nameField.select?.();
 }
 
 function remove(shape) {
   edit.shapes = edit.shapes.filter((other) => other !== shape);
-  shape.row.remove();
-  choose(edit.shapes[0]);
-  byId("add-zone").focus();
+  edit.chosen = edit.shapes[0];
+  draw();
+  byId("add-shapes").firstElementChild.focus();
 }
 
-function choose(chosen) {
-  for (const shape of edit.shapes) shape.row.classList.toggle("chosen", shape === chosen);
-  polygons.show(edit.shapes, chosen);
+function choose(shape) {
+  if (shape === edit.chosen) return;
+  edit.chosen = shape;
+  draw();
 }
 
-function unusedName() {
-  let number = 1;
-  while (edit.shapes.some((shape) => shape.name === `zone${number}`)) number += 1;
-  return `zone${number}`;
+/** Returns whether all shapes are sound. */
+function recheck() {
+  edit.faults = new Map(edit.shapes.map((shape) => [shape, faultOf(shape, edit.shapes)]));
+  draw();
+  return ![...edit.faults.values()].some(Boolean);
 }
 
-function setShape(width, height) {
-  byId("drawing").style.setProperty("--shape", width / height);
+function draw() {
+  const { shapes, chosen, faults, locked } = edit;
+  rows.show(shapes.map((shape) => ({ shape, chosen: shape === chosen, fault: faults.get(shape) })));
+  stage.show(shapes, chosen);
+  byId("shape-fields").disabled = byId("save-zones").disabled = byId("shapes").inert = locked;
+}
+
+function setAspect(width, height) {
+  byId("drawing").style.setProperty("--aspect", width / height);
 }
 
 function note(text, tone = "") {
   byId("zones-note").className = tone;
   fill(byId("zones-note"), text);
 }
+
+for (const button of byId("add-shapes").children) button.onclick = () => add(button.value);
+snapshot.onload = () => setAspect(snapshot.naturalWidth, snapshot.naturalHeight);
+byId("cancel-zones").onclick = dialog.oncancel = cancel;
+// A browser lets a second Escape close a dialog without a `cancel` event.
+document.addEventListener("keydown", (event) => edit && event.key === "Escape" && cancel(event));
+window.addEventListener("beforeunload", (event) => isChanged() && event.preventDefault());
+byId("zones-form").onsubmit = (event) => {
+  event.preventDefault();
+  if (recheck()) save(edit);
+  else note("Not saved: see the marked row.", "bad");
+};
