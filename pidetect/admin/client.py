@@ -61,6 +61,9 @@ class DaemonClient:
     def reload(self) -> ReloadResult:
         return self.ask(Command.RELOAD, ReloadResult)
 
+    def pause(self, paused: bool) -> Status:
+        return self.ask(Command.PAUSE if paused else Command.RESUME, Status)
+
     def ask(self, command: Command, kind: type[Answer]) -> Answer:
         return next(self.stream(command, kind))
 

@@ -18,6 +18,8 @@ COMMANDS = {
         "watch": "Show what the daemon sees, live in the terminal.",
         "snapshot": "Save a picture of what the daemon sees.",
         "record": "Save a clip from the daemon's camera.",
+        "pause": "Stop detecting and filming.",
+        "resume": "Start again after a pause.",
         "doctor": "Check the set-up, and say how to mend it.",
         "bench": "Measure each mode's speed on this machine.",
     },

@@ -37,9 +37,7 @@ def command(sources: Sources, file: Path, plain: bool) -> None:
         raise PidetectError(f"cannot write {file}: a picture's name must end in {', '.join(SUFFIXES)}")
     annotated = find_daemon(sources).ask(Command.ANNOTATED_FRAME, AnnotatedFrame)
     frame, observation = annotated.unpack()
-    picture = (
-        frame.bgr() if plain or observation is None else draw_overlay(frame, observation, annotated.scene)
-    )
+    picture = frame.bgr() if plain else draw_overlay(frame, observation, annotated.scene)
     encoded = cv2.imencode(suffix, picture)[1].tobytes()
     if file == STDOUT:
         click.echo(encoded, nl=False)

@@ -23,6 +23,8 @@ def command(sources: Sources, as_json: bool) -> None:
         click.echo(encode(status))
         return
     click.echo(f"{click.style(printable(status.camera), bold=True)}: {styled_health(status)}")
+    if status.paused:
+        click.echo("  It detects and films nothing until `pidetect resume`.")
     for problem in status.problems:
         click.secho(f"  ! {printable(problem)}", fg="yellow")
     rows = _rows(status) | {
@@ -44,7 +46,10 @@ def _rows(status: Status) -> dict[str, str | None]:
         "frames": f"{status.frames:,} handled, {status.dropped:,} dropped",
         "method": f"{status.mode}: {status.reason}" if status.reason else status.mode,
         "zones": ", ".join(status.zones),
+        "lines": ", ".join(status.lines),
+        "ignored": f"{len(status.ignore)} area{'s' * (len(status.ignore) > 1)}" if status.ignore else "",
         "events": f"{status.queued_events:,} waiting for the broker, {status.dropped_events:,} lost",
+        "tracks": f"{status.queued_tracks:,} waiting for the broker, {status.dropped_tracks:,} lost",
         "foreground": f"{status.dropped_messages:,} messages not sent" if status.dropped_messages else "",
         "remote": ", ".join(status.remote),
         "temperature": "" if status.temperature is None else f"{status.temperature:.0f} °C",

@@ -51,10 +51,11 @@ class _Poller:
             self._daemon = self._daemon or find_daemon(self._sources)
             view = _Reading(self._daemon.status())
             assert view.status is not None
-            if view.status.health != "stalled":
+            if view.status.health not in ("stalled", "paused"):
                 with suppress(MessageError):  # the next status says why no frame came
                     view.annotated = self._daemon.ask(Command.ANNOTATED_FRAME, AnnotatedFrame)
-            view.problems = "; ".join(view.status.problems)
+            paused = ["It films nothing until `pidetect resume`"] if view.status.paused else []
+            view.problems = "; ".join([*paused, *view.status.problems])
         except PidetectError as error:
             self._daemon = None
             return _Reading(problems=f"Waiting, as {error}")
@@ -126,9 +127,9 @@ def _rates(view: _Reading) -> str:
 
 
 def _detections(view: _Reading) -> str:
-    observation = view.annotated.unpack()[1] if view.annotated else None
-    if observation is None:
+    if view.annotated is None:
         return ""
+    _, observation = view.annotated.unpack()
     result = observation.result
     state = "MOTION" if observation.motion else "quiet" if result.settled else "learning"
     badge = click.style(f" {state:^8} ", fg="red" if observation.motion else None, bold=True, reverse=True)

@@ -59,16 +59,15 @@ class Picture:
         self._dots: list[tuple[Image, Colour]] = []
         self._labels: list[tuple[str, int, int, Colour]] = []
 
-    def draw(self, observation: Observation | None, scene: SceneSettings, layers: Layers) -> Cells:
+    def draw(self, observation: Observation, scene: SceneSettings, layers: Layers) -> Cells:
         self._shade(scene.ignore)
-        if observation is not None:
-            self._draw_result(observation, layers)
+        self._draw_result(observation, layers)
         for name, polygon in scene.zones.items():
-            is_busy = observation is not None and observation.zones.get(name)
+            is_busy = observation.zones.get(name)
             self._outline(np.array(polygon), name, RED if is_busy else WHITE)
         for name, line in scene.lines.items():
             self._outline(np.array(line), name, CYAN)
-        for found in observation.objects if observation else []:
+        for found in observation.objects:
             x, y, width, height = found.box
             corners = np.array([(x, y), (x + width, y), (x + width, y + height), (x, y + height)])
             label, colour = (str(found.id), GREEN) if found.confirmed else ("", GREY)

@@ -1,11 +1,13 @@
 """Home Assistant's MQTT discovery: one retained message describes a camera as a device."""
 
 import re
-from collections.abc import Iterable
+from itertools import product
 from typing import Any
 
+from pidetect.mqtt.messages import Request, encode
 from pidetect.mqtt.topics import Topics
 from pidetect.settings.mqtt import MqttSettings
+from pidetect.settings.schema import Settings
 from pidetect.version import VERSION
 
 BIRTH_TOPIC = "homeassistant/status"
@@ -13,7 +15,7 @@ BIRTH_TOPIC = "homeassistant/status"
 Component = dict[str, Any]
 
 _LEVEL = {"state_class": "measurement"}
-_TALLY = {"state_class": "total_increasing"}
+_TOTAL = {"state_class": "total_increasing"}
 DIAGNOSTICS: dict[str, Component] = {
     "health": {"name": "Health"},
     "mode": {"name": "Mode"},
@@ -25,8 +27,8 @@ DIAGNOSTICS: dict[str, Component] = {
         "device_class": "temperature",
         **_LEVEL,
     },
-    "dropped": {"name": "Skipped frames", **_TALLY},
-    "dropped_events": {"name": "Lost events", **_TALLY},
+    "dropped": {"name": "Skipped frames", **_TOTAL},
+    "dropped_events": {"name": "Lost events", **_TOTAL},
 }
 """A sensor for each of these fields of `status`."""
 
@@ -35,13 +37,23 @@ def discovery_topic(prefix: str, camera: str) -> str:
     return f"homeassistant/device/{_device_id(prefix, camera)}/config"
 
 
-def device_config(prefix: str, camera: str, zones: Iterable[str]) -> dict[str, Any]:
+def device_config(settings: Settings) -> dict[str, Any]:
+    prefix, camera = settings.mqtt.prefix, settings.name
     topics = Topics(prefix, camera)
     identity = f"pidetect-{_device_id(prefix, camera)}"
     components = {"motion": _motion("Motion", topics.motion)}
-    components |= {
-        f"zone_{_safe(zone)}": _motion(f"Motion in {zone}", topics.zone_motion(zone)) for zone in zones
-    }
+    components["last_visit"] = {"platform": "image", "name": "Last visit", "image_topic": topics.image}
+    if settings.remote.pause:
+        components["armed"] = _armed(topics)
+    for zone in settings.scene.zones:
+        key = _safe(zone)
+        components[f"zone_{key}"] = _motion(f"Motion in {zone}", topics.zone_motion(zone))
+        components[f"objects_{key}"] = _count(f"Objects in {zone}", topics, "zones", zone, "objects") | _LEVEL
+        components[f"entries_{key}"] = _count(f"Entries to {zone}", topics, "zones", zone, "entries") | _TOTAL
+    for line, side in product(settings.scene.lines, ("left", "right")):
+        components[f"{side}_{_safe(line)}"] = (
+            _count(f"Crossings of {line} to the {side}", topics, "lines", line, side) | _TOTAL
+        )
     components |= {key: _diagnostic(key, topics.status) | sensor for key, sensor in DIAGNOSTICS.items()}
     components["problem"] = _problem(topics.status)
     return {
@@ -50,6 +62,33 @@ def device_config(prefix: str, camera: str, zones: Iterable[str]) -> dict[str, A
         "availability_topic": topics.availability,
         "qos": 1,
         "components": {key: each | {"unique_id": f"{identity}.{key}"} for key, each in components.items()},
+    }
+
+
+def _armed(topics: Topics) -> Component:
+    return {
+        "platform": "switch",
+        "name": "Armed",
+        "icon": "mdi:cctv",
+        "command_topic": topics.request,
+        "payload_on": encode(Request(action="resume")).decode(),
+        "payload_off": encode(Request(action="pause")).decode(),
+        "state_topic": topics.status,
+        "value_template": "{{ 'OFF' if value_json.paused else 'ON' }}",
+        "state_on": "ON",
+        "state_off": "OFF",
+    }
+
+
+def _count(title: str, topics: Topics, table: str, name: str, count: str) -> Component:
+    # Every character but letters and digits is escaped, so that no name can end the string or the template.
+    literal = re.sub(r"[^A-Za-z0-9]", lambda other: f"\\U{ord(other[0]):08x}", name)
+    return {
+        "platform": "sensor",
+        "name": title,
+        "state_topic": topics.counts,
+        # An entity outlives its zone by a moment, and a new zone's may come before its first count.
+        "value_template": f"{{{{ value_json.{table}.get('{literal}', {{}}).get('{count}') }}}}",
     }
 
 

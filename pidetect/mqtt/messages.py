@@ -197,6 +197,9 @@ class Status(Struct, kw_only=True):
     camera: Name
     time: Time
     health: Annotated[Label, Meta(description="ok, degraded, paused, stalled or stopped.")]
+    paused: Annotated[bool, Meta(description="Also true while a paused camera is stalled or stopped.")] = (
+        False
+    )
     problems: Annotated[tuple[Text, ...], Meta(max_length=MAX_PROBLEMS)] = ()
     mode: Annotated[Text | None, Meta(description="The method that leads.")] = ""
     reason: Annotated[Text | None, Meta(description="Why it leads.")] = ""
@@ -225,6 +228,25 @@ class Status(Struct, kw_only=True):
     )
     scene_revision: Annotated[Label | None, Meta(description="Changes whenever [scene] does.")] = None
     remote: Annotated[tuple[Label, ...], Meta(max_length=16, description="What [remote] allows.")] = ()
+
+
+class ZoneCounts(Struct):
+    objects: Annotated[Count, Meta(description="How many are in the zone now.")]
+    entries: Count
+
+
+class LineCounts(Struct):
+    left: Count
+    right: Count
+
+
+class Counts(Struct, kw_only=True):
+    """What each zone and line has counted since the daemon started."""
+
+    v: Literal[1]
+    camera: Name
+    zones: dict[Name, ZoneCounts]
+    lines: dict[Name, LineCounts]
 
 
 def scene_revision(scene: SceneSettings) -> str:
@@ -261,7 +283,7 @@ class Response(Struct, kw_only=True, omit_defaults=True):
     ok: bool
     error: Text | None = None
     code: Annotated[Label | None, Meta(description="For some refusals: conflict or expired.")] = None
-    scene_revision: Annotated[Label | None, Meta(description="For `set`: the one now in force.")] = None
+    scene_revision: Annotated[Label | None, Meta(description="After `if_revision`: the one in force.")] = None
     image: Annotated[bytes | None, Meta(description="For `snapshot`: a JPEG file, in base64.")] = None
 
 

@@ -22,6 +22,8 @@ class Caption(Struct, kw_only=True):
     episode: Label
     time: Time
     kind: Literal["outline", "photo"]
+    privacy: int = 0
+    """A checksum of the settings that decided what it may show."""
 
 
 def with_caption(jpeg: bytes, caption: Caption) -> bytes:

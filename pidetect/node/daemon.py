@@ -6,15 +6,16 @@ import time
 from collections.abc import Callable, Mapping
 from functools import partial
 
-from pidetect.errors import CameraError, SettingsError
+from pidetect.errors import CameraError, PidetectError, SettingsError
 from pidetect.frame import Frame
 from pidetect.mqtt.client import check_login
 from pidetect.mqtt.messages import Status
+from pidetect.node.control.protocol import Refusal
 from pidetect.node.control.server import ControlServer
 from pidetect.node.event_loop import EventLoop
 from pidetect.node.frame_loop import FrameLoop
 from pidetect.node.health import Health
-from pidetect.node.pause import recall_pause, remember_pause
+from pidetect.node.pause import pause_marker, recall_pause, remember_pause
 from pidetect.node.sinks import FrameSinks
 from pidetect.node.uplink.outbox import Export
 from pidetect.node.uplink.remote import RefusedError
@@ -65,11 +66,10 @@ class Daemon:
         self._uplink = Uplink(self, run, loop)
         self._sinks = FrameSinks(settings, run, self._uplink.publish_view)
         self._frames = FrameLoop(settings, self._uplink, self._sinks, on_end=partial(loop.post, self._check))
-        self._frames.pause(recall_pause(settings))
         self._health = Health(settings, run, self._frames, self._uplink, self._sinks)
-        self._sinks.open_control(
-            partial(ControlServer, sources, settings, self.status, partial(loop.post, self.reload))
-        )
+        self._recall_state()
+        reload, pause = partial(loop.post, self.reload), partial(loop.post, self._pause_by_command)
+        self._sinks.open_control(partial(ControlServer, sources, settings, self.status, reload, pause))
 
     @property
     def frame_index(self) -> int:
@@ -119,8 +119,8 @@ class Daemon:
     def change(self, changes: Mapping[str, object]) -> None:
         self._apply(self._sources.change_remotely(self.settings, changes))
 
-    def pause(self, paused: bool) -> None:
-        remember_pause(self.settings, paused)
+    def pause(self, paused: bool, *, by_command: bool = False) -> None:
+        remember_pause(self._sources.locate(self.settings, pause_marker), paused, by_command=by_command)
         self._frames.pause(paused)
         self._check()
 
@@ -131,6 +131,18 @@ class Daemon:
         if trouble := "the camera is paused" if self._frames.paused else self._frames.feed.problem:
             raise RefusedError(trouble)
         self._sinks.want_frame(partial(self._loop.post, take))
+
+    def _pause_by_command(self, paused: bool, answer: Callable[[Status | Refusal], None]) -> None:
+        try:
+            self.pause(paused, by_command=True)
+        except PidetectError as error:
+            answer(Refusal(str(error)))
+        else:
+            answer(self.status())
+
+    def _recall_state(self) -> None:
+        self._frames.pause(recall_pause(self._sources.locate(self.settings, pause_marker)))
+        self._health.settings_problem = self._sources.remote_problem(self.settings)
 
     def _check(self) -> None:
         self._loop.call_later(min(CHECK_SECONDS, self._service.watchdog_interval), self._check)
@@ -174,7 +186,7 @@ class Daemon:
     def _apply(self, settings: Settings) -> None:
         self.settings = self._health.settings = settings
         self._frames.configure(settings)
-        self._frames.pause(recall_pause(settings))
+        self._recall_state()
         self._uplink.configure(settings)
         self._sinks.confirm(settings)
 

@@ -15,6 +15,7 @@ from pidetect.node.sinks import FrameSinks
 from pidetect.node.uplink.uplink import Uplink
 from pidetect.pipeline import Pipeline
 from pidetect.scene.observation import SceneEvent, TrackEvent
+from pidetect.settings.camera import CameraSettings
 from pidetect.settings.schema import Settings
 
 
@@ -26,6 +27,7 @@ class FrameLoop:
     ) -> None:
         self.feed = Feed(settings.camera, on_loss=partial(self._finish, "camera_lost"))
         self.paused = False
+        """As last asked. The loop follows before it handles another frame."""
         self.iterations = 0
         """Goes up for as long as the loop is not stuck, with or without frames."""
         self.handled = 0
@@ -40,6 +42,8 @@ class FrameLoop:
         self._sinks = sinks
         self._on_end = on_end
         self._calls: deque[Callable[[], None]] = deque()
+        self._is_detecting = True
+        self._new_camera: CameraSettings | None = None
         self._stopping = False
         self._thread: threading.Thread
 
@@ -58,7 +62,7 @@ class FrameLoop:
     def pause(self, paused: bool) -> None:
         if paused != self.paused:
             self.paused = paused
-            self._calls.append(partial(self._finish, "paused") if paused else self._pipeline.relearn)
+            self._calls.append(partial(self._pause, paused))
 
     def stop(self, timeout: float) -> None:
         self._stopping = True
@@ -82,15 +86,15 @@ class FrameLoop:
             self.feed.close()
 
     def _next_frame(self) -> None:
-        while self._calls:
-            self._calls.popleft()()
+        if self._new_camera:
+            self.feed.configure(self._new_camera)
+            self._new_camera = None
         self.iterations += 1
         frame = self.feed.read()
-        if frame is None:
-            return
-        if self.paused:
-            self._sinks.offer_unprocessed(frame)
-        else:
+        # After the wait, so that a pause or an ignored area that came during it applies to this frame.
+        while self._calls:
+            self._calls.popleft()()
+        if frame is not None and self._is_detecting:
             self._handle(frame)
 
     def _handle(self, frame: Frame) -> None:
@@ -102,13 +106,21 @@ class FrameLoop:
         self._sinks.offer(frame, observation)
         if observation.events or observation.tracks:
             self._report(observation.events, observation.tracks)
+        self._uplink.last_visit.offer(frame, observation)
         self.handled += 1
         self.busy_seconds += time.perf_counter() - began
 
     def _configure(self, settings: Settings) -> None:
         self._pipeline.configure(settings)
         self._sinks.configure(settings)
-        self.feed.configure(settings.camera)
+        self._new_camera = settings.camera  # not now: a frame of the old camera may be in hand
+
+    def _pause(self, paused: bool) -> None:
+        self._is_detecting = not paused
+        if paused:
+            self._finish("paused")
+        else:
+            self._pipeline.relearn()
 
     def _finish(self, reason: str) -> None:
         self._uplink.foreground.end()

@@ -43,6 +43,7 @@ class Health:
         self, settings: Settings, run: str, frames: FrameLoop, uplink: Uplink, sinks: FrameSinks
     ) -> None:
         self.settings = settings
+        self.settings_problem: str | None = None
         self.stopped = False
         self._run = run
         self._frames = frames
@@ -82,6 +83,7 @@ class Health:
             camera=self.settings.name,
             time=round(time.time(), 3),
             health=self._health(problems),
+            paused=frames.paused,
             problems=tuple(problems.values()),
             mode=mode,
             reason=reason,
@@ -137,6 +139,7 @@ class Health:
         recent = self._recent
         found = {
             "camera": None if self._frames.ended else self._frames.feed.problem,
+            "settings": self.settings_problem,
             **self._uplink.problems,
             "clips": self._sinks.clips.problem,
             "control": self._sinks.control_problem,

@@ -4,15 +4,13 @@ import atexit
 import os
 import signal
 import threading
-from contextlib import suppress
 
 from pidetect.camera.sources import is_live
-from pidetect.errors import SettingsError
 from pidetect.mqtt.client import check_login
 from pidetect.node.daemon import Daemon
 from pidetect.node.event_loop import EventLoop
 from pidetect.node.logs import start_logging
-from pidetect.node.renaming import follow_renaming
+from pidetect.node.state_move import move_state
 from pidetect.node.uplink.outbox import Export
 from pidetect.service import Service
 from pidetect.settings.load import Sources
@@ -45,9 +43,7 @@ class Process:
 
     def _run_daemon(self, settings: Settings, *, wait_for_camera: bool) -> Settings | None:
         start_logging(settings.name)
-        if follow_renaming(self._sources, settings):
-            with suppress(SettingsError):  # the file may have been spoilt since it was read
-                settings = self._sources.load()  # again, for the remote changes that came along
+        move_state(self._sources, settings)
         self._daemon = Daemon(self._sources, settings, self._loop, self._service)
         self._daemon.run(wait_for_camera=wait_for_camera, unsaved=self._unsaved)
         self._unsaved = self._daemon.unsaved

@@ -53,10 +53,6 @@ class FrameSinks:
         while self._wishes:
             self._wishes.popleft()(frame.copy())
 
-    def offer_unprocessed(self, frame: Frame) -> None:
-        if self._control:
-            self._control.offer(frame, None)
-
     def configure(self, settings: Settings) -> None:
         self.clips.configure(settings)
         self._configure_describer(settings)

@@ -21,7 +21,7 @@ def test_the_device_points_at_topics_and_fields_that_exist(broker, listener, sta
     motion = [each for each in components.values() if each.get("device_class") == "motion"]
     assert [listener.latest(each["state_topic"]) for each in motion] == ["OFF"] * 3
     for each in components.values():
-        if each not in motion:
+        if "value_template" in each:
             assert re.search(r"value_json\.(\w+)", each["value_template"])[1] in listener.latest(
                 each["state_topic"]
             )

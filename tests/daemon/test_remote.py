@@ -1,11 +1,12 @@
 import base64
 import json
+import time
 
 import cv2
 import numpy as np
 import pytest
 
-from pidetect.node.uplink.remote import MOST_REQUESTS
+from pidetect.node.uplink.remote import MAX_REQUESTS
 from tests.support.broker import wait_until
 
 STATUS, EVENT, MOTION = (f"pidetect/porch/{kind}" for kind in ("status", "event", "motion"))
@@ -93,12 +94,12 @@ def test_retained_oversized_and_malformed_requests_do_nothing(broker, listener, 
 def test_a_flood_of_requests_is_cut_short(broker, listener, start):
     daemon = start(broker, EVERYTHING)
     listener.wait_for(AVAILABILITY)
-    for number in range(10 * MOST_REQUESTS):
+    for number in range(10 * MAX_REQUESTS):
         listener.client.publish(REQUEST, json.dumps({"id": number, "action": "relearn"}))
     daemon.wait_for_log("too many")
-    wait_until(lambda: len(listener.values(RESPONSE)) >= MOST_REQUESTS)
+    wait_until(lambda: len(listener.values(RESPONSE)) >= MAX_REQUESTS)
     assert daemon.stop() == 0
-    assert len(listener.values(RESPONSE)) < 3 * MOST_REQUESTS
+    assert len(listener.values(RESPONSE)) < 3 * MAX_REQUESTS
     assert daemon.log.count("\n") < 20
 
 
@@ -116,6 +117,31 @@ def test_a_pause_ends_motion_hides_the_picture_and_outlasts_a_restart(broker, li
     assert (second["health"], second["frames"], listener.latest(MOTION)) == ("paused", 0, "OFF")
     assert ask("resume")["ok"]
     listener.wait_for(EVENT, lambda event: event["id"].startswith(second["run"]))
+
+
+def test_a_save_from_a_stale_copy_or_one_that_is_late_changes_nothing(broker, listener, start):
+    daemon = start(broker, EVERYTHING)
+    opened = listener.wait_for(STATUS)["scene_revision"]
+
+    def save(name, settings, **conditions):
+        listener.publish(REQUEST, {"id": name, "action": "set", "settings": settings, **conditions})
+        return listener.wait_for(RESPONSE, lambda response: response["id"] == name)
+
+    areas = {
+        "zones": {"left": LEFT},
+        "zone_heights": {"left": [0.2, 1]},
+        "lines": {"gate": LEFT[:2]},
+        "ignore": [LEFT],
+    }
+    saved = save("first", {"scene": areas}, if_revision=opened, expires=time.time() + 3600)["scene_revision"]
+    assert saved != opened
+    assert listener.latest(STATUS).items() >= (areas | {"scene_revision": saved}).items()
+
+    assert save("second", {"scene.ignore": []}, if_revision=opened)["code"] == "conflict"
+    assert save("late", {"scene.ignore": []}, if_revision=saved, expires=time.time() - 1)["code"] == "expired"
+    daemon.kill()
+    daemon.start()
+    assert daemon.wait_for_status(bool).items() >= (areas | {"scene_revision": saved}).items()
 
 
 def test_a_snapshot_is_a_jpeg_with_the_ignored_areas_blacked_out(broker, start, ask):

@@ -30,7 +30,7 @@ def serve(*overrides, config=None, instance=None):
     sources = Sources(config, overrides, instance)
     settings = sources.load()
     status = Status(v=1, camera=settings.name, time=0, health="stalled", problems=("the cable is loose",))
-    return closing(ControlServer(sources, settings, lambda: status, lambda: None))
+    return closing(ControlServer(sources, settings, lambda: status, lambda: None, lambda *_: None))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from pidetect.node.pause import recall_pause
-from pidetect.node.renaming import follow_renaming
+from pidetect.node.state_move import move_state
 from pidetect.settings.load import Sources
 from pidetect.settings.remote_changes import WHOLE_PICTURE, path_for
 from tests.support.console import pidetect
@@ -76,12 +76,12 @@ def test_a_state_folder_changed_by_hand(camera, tmp_path):
     old = camera.load()
     camera.path.write_text(f'name = "yard"\nstate_dir = "{tmp_path}/disk"\n')
     assert camera.load().scene.ignore == AREA
-    follow_renaming(camera, camera.load())
+    move_state(camera, camera.load())
     assert camera.load().scene.ignore == AREA
     assert not path_for(old).exists()
 
     shutil.move(tmp_path / "disk", tmp_path / "unmounted")
-    follow_renaming(camera, camera.load())
+    move_state(camera, camera.load())
     assert camera.load().scene.ignore == WHOLE_PICTURE
     shutil.rmtree(tmp_path / "disk")
     shutil.move(tmp_path / "unmounted", tmp_path / "disk")
@@ -91,14 +91,14 @@ def test_a_state_folder_changed_by_hand(camera, tmp_path):
 def test_a_second_path_to_the_same_folder_loses_nothing(camera, tmp_path):
     (tmp_path / "link").symlink_to(camera.load().state_dir)
     camera.path.write_text(f'name = "porch"\nstate_dir = "{tmp_path}/link"\n')
-    follow_renaming(camera, camera.load())
+    move_state(camera, camera.load())
     assert camera.load().scene.ignore == AREA
 
 
 def test_what_version_0_1_wrote_opens_whole(tmp_path):
     shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
     sources = Sources(tmp_path / "config.toml", state_dir=tmp_path / "state")
-    follow_renaming(sources, sources.load())
+    move_state(sources, sources.load())
     shown = json.loads(
         pidetect(
             "config", "show", "--json", "--config", sources.path, "--set", f"state_dir={tmp_path}/state"

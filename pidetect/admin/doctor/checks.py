@@ -88,8 +88,8 @@ def check_daemon(context: CheckContext) -> Iterator[Finding]:
             return
         for problem in status.problems:
             yield warning(problem) if problem in OVERLOADS.values() else failure(problem)
-        if status.health == "paused":
-            yield warning("remote control has paused detection: send it the action `resume`")
+        if status.paused:
+            yield warning("the camera is paused, and detects nothing: `pidetect resume`")
         elif not status.problems:
             yield passed(f"{context.daemon.label} is running")
 
@@ -97,6 +97,9 @@ def check_daemon(context: CheckContext) -> Iterator[Finding]:
 def check_camera(context: CheckContext) -> Iterator[Finding]:
     if context.unreachable:
         yield skipped("a daemon that is out of reach may be using it")
+        return
+    if context.status and context.status.paused:
+        yield skipped("it films nothing while it is paused")
         return
     try:
         if context.daemon and context.daemon_shares("camera"):

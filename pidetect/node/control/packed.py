@@ -65,13 +65,12 @@ class AnnotatedFrame(Struct):
     """All that an overlay needs. The client draws it, which spares the daemon the time and OpenCV."""
 
     frame: PackedFrame
-    observation: _PackedObservation | None
-    """None while detection is paused."""
+    observation: _PackedObservation
     scene: SceneSettings
 
     @classmethod
-    def of(cls, frame: Frame, observation: Observation | None, scene: SceneSettings) -> Self:
-        return cls(PackedFrame.of(frame), _PackedObservation.of(observation) if observation else None, scene)
+    def of(cls, frame: Frame, observation: Observation, scene: SceneSettings) -> Self:
+        return cls(PackedFrame.of(frame), _PackedObservation.of(observation), scene)
 
-    def unpack(self) -> tuple[Frame, Observation | None]:
-        return self.frame.unpack(), self.observation.unpack() if self.observation else None
+    def unpack(self) -> tuple[Frame, Observation]:
+        return self.frame.unpack(), self.observation.unpack()

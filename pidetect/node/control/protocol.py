@@ -23,6 +23,8 @@ class Command(StrEnum):
     INFO = auto()
     STATUS = auto()
     RELOAD = auto()
+    PAUSE = auto()
+    RESUME = auto()
     PENDING = auto()
     """What a reload would change."""
     ANNOTATED_FRAME = auto()

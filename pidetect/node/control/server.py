@@ -1,5 +1,6 @@
 """The daemon's end of the control socket. Each client has a thread, so none can hold up a frame."""
 
+import math
 import os
 import socket
 import threading
@@ -39,17 +40,23 @@ SEND_SECONDS = 10.0
 """A client that reads nothing for this long is dropped."""
 FRAME_SECONDS = 5.0
 """More than two frame periods at the lowest camera.fps."""
+PAUSE_POLL_SECONDS = 0.25
+"""How soon a client that waits for a frame hears of a pause."""
 RELOAD_SECONDS = 20.0
 """Longer than a camera takes to reopen with new settings."""
 ACCEPT_RETRY_SECONDS = 0.5
 """Keeps a lack of descriptors from becoming a busy loop."""
 
 
+class _NoFrameError(Exception):
+    """Its text is the client's answer."""
+
+
 class _FrameQueue:
     """Frames on their way to one client. It drops those that it has no room for."""
 
     def __init__(self, backlog_bytes: int) -> None:
-        self.frames: Queue[tuple[Frame, Observation | None]] = Queue()
+        self.frames: Queue[tuple[Frame, Observation]] = Queue()
         self._backlog_bytes = backlog_bytes
 
     def has_room_for(self, frame: Frame) -> bool:
@@ -57,19 +64,25 @@ class _FrameQueue:
 
 
 class ControlServer:
-    """Serves `status`, `snapshot`, `watch`, `record` and `config set`, from when it is made until `close`.
+    """Serves the commands that ask a running daemon, from when it is made until `close`.
 
-    `status` and `reload` are called on clients' threads. `reload` need only ask for one: the client is
-    answered at the next `configure`.
+    The callbacks are called on clients' threads. `reload` need only ask for one: the client is answered at
+    the next `configure`. `pause` is given the function through which to answer.
     """
 
     def __init__(
-        self, sources: Sources, settings: Settings, status: Callable[[], Status], reload: Callable[[], object]
+        self,
+        sources: Sources,
+        settings: Settings,
+        status: Callable[[], Status],
+        reload: Callable[[], object],
+        pause: Callable[[bool, Callable[[Status | Refusal], None]], object],
     ) -> None:
         self._sources = sources
         self._settings = settings
         self._status = status
         self._reload = reload
+        self._pause = pause
         self._changed = threading.Condition()
         self._configurations = 0
         self._queues: tuple[_FrameQueue, ...] = ()  # replaced whole, so that `offer` needs no lock
@@ -79,7 +92,7 @@ class ControlServer:
         self._listener, self.path = sockets.listen(sources.instance)
         threading.Thread(target=self._accept, name="control", daemon=True).start()
 
-    def offer(self, frame: Frame, observation: Observation | None) -> None:
+    def offer(self, frame: Frame, observation: Observation) -> None:
         kept = None
         for queue in self._queues:
             if queue.has_room_for(frame):
@@ -132,19 +145,30 @@ class ControlServer:
                     yield self._status()
                 case Command.RELOAD:
                     yield self._reloaded()
+                case Command.PAUSE | Command.RESUME:
+                    answers: Queue[Status | Refusal] = Queue()
+                    self._pause(command == Command.PAUSE, answers.put)
+                    yield answers.get()
                 case Command.PENDING:
                     yield self._pending()
                 case Command.ANNOTATED_FRAME:
                     with self._subscription(backlog_bytes=0) as queue:
-                        frame, observation = queue.frames.get(timeout=FRAME_SECONDS)
+                        frame, observation = self._next_frame(queue)
                     yield AnnotatedFrame.of(frame, observation, self._settings.scene)
                 case Command.FRAMES:
                     yield from self._stream()
-        except Empty:
-            status = self._status()
-            yield Refusal(
-                f"no frame came for {FRAME_SECONDS:g} s: {'; '.join(status.problems) or status.health}"
-            )
+        except _NoFrameError as error:
+            yield Refusal(str(error))
+
+    def _next_frame(self, queue: _FrameQueue) -> tuple[Frame, Observation]:
+        for _ in range(math.ceil(FRAME_SECONDS / PAUSE_POLL_SECONDS)):
+            with suppress(Empty):
+                return queue.frames.get(timeout=PAUSE_POLL_SECONDS)
+            if (status := self._status()).paused:
+                raise _NoFrameError("the camera is paused, and films nothing until `pidetect resume`")
+        raise _NoFrameError(
+            f"no frame came for {FRAME_SECONDS:g} s: {'; '.join(status.problems) or status.health}"
+        )
 
     def _info(self) -> DaemonInfo:
         return DaemonInfo(
@@ -182,7 +206,7 @@ class ControlServer:
         try:
             with self._subscription(STREAM_BACKLOG_BYTES) as queue:
                 while not self._closed:
-                    yield PackedFrame.of(queue.frames.get(timeout=FRAME_SECONDS)[0])
+                    yield PackedFrame.of(self._next_frame(queue)[0])
         finally:
             self._stream_slots.release()
 

@@ -1,4 +1,4 @@
-"""Keeps Home Assistant's idea of this camera true to the settings."""
+"""Publishes Home Assistant's discovery message, and again whenever the settings change it."""
 
 import math
 import time
@@ -15,7 +15,8 @@ from pidetect.settings.schema import Settings
 
 SPACING_SECONDS = 1.0
 """Home Assistant skips part of a message that comes while it is still setting up the one before."""
-MAX_CONFIG_BYTES = 256 * 1024
+MAX_CONFIG_BYTES = 1024 * 1024
+"""Above the message for the most zones and lines, with the longest names."""
 
 
 class _Component(Struct):
@@ -39,7 +40,7 @@ class Discovery:
 
     def configure(self, settings: Settings) -> None:
         before, self._settings = self._settings, settings
-        if (before.publish, before.scene.zones.keys()) != (settings.publish, settings.scene.zones.keys()):
+        if (before.publish, device_config(before)) != (settings.publish, device_config(settings)):
             self._refresh()
 
     def start(self) -> None:
@@ -72,7 +73,7 @@ class Discovery:
             if self._known:
                 self._publish(b"", {})
             return
-        config = device_config(settings.mqtt.prefix, settings.name, settings.scene.zones)
+        config = device_config(settings)
         present = {key: component["platform"] for key, component in config["components"].items()}
         # Leaving a component out does not remove it. It must be sent once with nothing but its platform.
         removed = {key: {"platform": platform} for key, platform in self._known.items() if key not in present}

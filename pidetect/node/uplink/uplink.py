@@ -15,9 +15,11 @@ from pidetect.mqtt.home_assistant import BIRTH_TOPIC
 from pidetect.mqtt.messages import Fetch, Status, decode, encode
 from pidetect.mqtt.topics import EVERY, ONLINE, Address, Topics, parse_topic
 from pidetect.node.event_loop import EventLoop
+from pidetect.node.uplink.counts import CountPublisher
 from pidetect.node.uplink.delivery import Delivery, Host
 from pidetect.node.uplink.discovery import Discovery
 from pidetect.node.uplink.foreground import ForegroundStream
+from pidetect.node.uplink.last_visit import LastVisit
 from pidetect.node.uplink.motion import MotionTopics
 from pidetect.node.uplink.outbox import Outbox
 from pidetect.node.uplink.presence import Presence
@@ -54,6 +56,7 @@ class Uplink:
         self.outbox = Outbox(settings.state_dir, settings.name, run)
         self.delivery = Delivery(self.outbox, self.connection, topics, daemon)
         self.foreground = ForegroundStream(self.connection, topics.foreground, settings, run)
+        self.last_visit = LastVisit(self.connection, loop, settings, run)
         self.state_publishers: list[Callable[[], None]] = []
         """Each publishes retained topics again: on connecting, and when the broker may have lost them."""
         self._daemon = daemon
@@ -61,8 +64,9 @@ class Uplink:
         self._loop = loop
         self._motion = MotionTopics(self.connection, topics, settings.scene.zones)
         self._discovery = Discovery(self.connection, loop, settings)
-        self._remote = Remote(daemon, self.connection, topics.response)
-        self.state_publishers.append(self._motion.publish_all)
+        self._counts = CountPublisher(self.connection, loop, settings)
+        self._remote = Remote(daemon, self.connection, topics.response, lambda: self.presence.publish())
+        self.state_publishers += [self._motion.publish_all, self._counts.publish]
         self.presence = self._new_presence()
 
     @property
@@ -87,6 +91,8 @@ class Uplink:
         """For the frame loop. `clip` is the one that is being recorded."""
         if events:
             self._loop.post(self._motion.follow, events)
+        if tracks:
+            self._loop.post(self._counts.add, tracks)
         self.delivery.add(events, tracks, shape, clip)
 
     def publish_view(self, view: object) -> None:
@@ -98,6 +104,8 @@ class Uplink:
         self.connection.configure(settings.mqtt)
         self.foreground.configure(settings)
         self._discovery.configure(settings)
+        self._counts.configure(settings)
+        self.last_visit.configure(settings)
         self._motion.set_zones(settings.scene.zones)
         self.presence.publish_soon()
 
@@ -148,10 +156,14 @@ class Uplink:
         log.info("Connected to the broker at %s, as %s", self._daemon.settings.mqtt.address, topics.root)
         own = [topics.availability, topics.status, topics.event, topics.track, topics.zone_motion(EVERY)]
         self.connection.subscribe(*own, topics.request)
+        # Only for what an earlier run left there, which the settings may no longer allow.
+        self.connection.subscribe(topics.image, topics.counts)
+        self.connection.unsubscribe(topics.image, topics.counts)
         self._discovery.start()
         self.presence = self._new_presence()
         self.presence.publish()
         self.foreground.restart()
+        self.last_visit.on_connect()
 
     def _route(self, message: MQTTMessage) -> None:
         """What the broker retained from before the subscription proves nothing, and commands nothing."""
@@ -179,6 +191,10 @@ class Uplink:
     def _on_retained(self, address: Address, payload: bytes) -> None:
         if address.zone is not None:
             self._motion.on_retained(address.zone)
+        elif address.kind == "image":
+            self.last_visit.on_retained(payload)
+        elif address.kind == "counts":
+            self._counts.on_retained()
         elif address.kind == "status" and (earlier := decode(payload, Status).outbox):
             self.delivery.on_earlier_status(earlier)
 

@@ -3,7 +3,7 @@ from contextlib import closing
 import pytest
 
 from pidetect.node.pause import recall_pause, remember_pause
-from pidetect.node.renaming import follow_renaming
+from pidetect.node.state_move import move_state
 from pidetect.node.uplink.outbox import Outbox
 from pidetect.scene.observation import SceneEvent
 from pidetect.settings.load import Sources
@@ -14,7 +14,7 @@ def start_as(tmp_path):
     def start_as(name, *overrides, config="config.toml"):
         (tmp_path / config).write_text(f'name = "{name}"\nremote.pause = true\n')
         sources = Sources(tmp_path / config, overrides)
-        follow_renaming(sources, sources.load())
+        move_state(sources, sources.load())
         return sources.load()
 
     return start_as

@@ -15,7 +15,7 @@ from pidetect.settings.schema import Settings
 log = logging.getLogger(__name__)
 
 
-def follow_renaming(sources: Sources, settings: Settings) -> bool:
+def move_state(sources: Sources, settings: Settings) -> None:
     """What cannot be moved now stays in force where it is, and is moved at a later start."""
     here = Location.of(settings)
     record = sources.last_run_file(settings)
@@ -30,7 +30,7 @@ def follow_renaming(sources: Sources, settings: Settings) -> bool:
                 write_atomically(target, source.read_bytes())
     except OSError as error:
         log.warning("The state stays in %s, as it cannot be moved: %s", old.state_dir, error.strerror)
-        return False
+        return
     earlier = [each for each in (*last_run.outboxes_left, last_run.location) if not each.is_same_as(here)]
     left = tuple(each for each in earlier if not move_outbox(each.applied_to(settings), settings))
     record.write(LastRun(here, last_run.had_remote_ignore, left))
@@ -41,4 +41,3 @@ def follow_renaming(sources: Sources, settings: Settings) -> bool:
                 source.unlink()
     if old.name != settings.name:
         log.info("This camera was called %s: `pidetect forget` clears that name from the broker", old.name)
-    return has_moved
