@@ -7,6 +7,7 @@ A real daemon first runs on the mock camera, and on any other sources named, to 
 import http.client
 import json
 import os
+import random
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from urllib.parse import urlsplit
 
 from paho.mqtt.client import CallbackAPIVersion, Client
 
+from benchmarks.coordinator_history import walk
 from benchmarks.tables import print_row, print_table
 from tests.support.broker import Listener, Mosquitto, wait_until
 from tests.support.coordinator import Coordinator, event, status
@@ -25,7 +27,7 @@ CAMERAS = 500
 RATE = 10
 SECONDS = 20
 EVENT_SECONDS = 10
-"""Between two events of one camera."""
+"""Between two events of one camera. Each comes with an object's three track messages."""
 WATCHED = 24
 FPS = 15
 LISTENING_SECONDS = 30
@@ -83,6 +85,9 @@ class Fleet:
                 turn, phase = divmod(seq + number, EVENT_SECONDS * RATE)
                 if phase == 0:
                     client.publish(f"pidetect/{name}/event", json.dumps(event(turn, name)), qos=1)
+                    for index, message in enumerate(walk(random.Random(seq + number))):
+                        own = {"camera": name, "id": f"t{turn}-{index}", "time": time.time(), "object": turn}
+                        client.publish(f"pidetect/{name}/track", json.dumps(message | own), qos=1)
                     events += 1
         return SECONDS * RATE * CAMERAS, events, time.monotonic() - start
 
@@ -109,10 +114,10 @@ def print_load(broker, coordinator, samples):
     threading.Thread(target=watch, args=(coordinator, delays), daemon=True).start()
     before, _ = usage(coordinator.process)
     sent, events, seconds = fleet.play()
-    coordinator.wait_for_health(stored_events=events)
+    coordinator.wait_for_health(stored_events=events, stored_tracks=3 * events)
     time.sleep(1)
     after, peak = usage(coordinator.process)
-    lost = CAMERAS + sent + events - coordinator.get("health")["received"]
+    lost = CAMERAS + sent + 4 * events - coordinator.get("health")["received"]
     delays.sort()
     print_table([f"{CAMERAS} cameras for {SECONDS} s", ""])
     print_row("messages a second", f"{sent / seconds:,.0f}")

@@ -1,4 +1,4 @@
-"""Counts messages, and tells the log of bad ones without flooding it."""
+"""Counts messages, and logs bad ones at a limited rate."""
 
 import logging
 import math
@@ -8,7 +8,9 @@ import time
 from pidetect.errors import MessageError
 
 LOG_SECONDS = 60.0
+"""The least time between two lines about bad messages."""
 SHOWN_TOPIC_LENGTH = 200
+"""Characters of a bad message's topic that are reported. MQTT allows 65,535."""
 
 log = logging.getLogger(__name__)
 

@@ -1,4 +1,5 @@
 import sqlite3
+import time
 from contextlib import closing
 from itertools import permutations
 
@@ -10,6 +11,7 @@ from hypothesis import strategies as st
 from msgspec.structs import replace
 
 from pidetect.coordinator.history import SECONDS_PER_DAY
+from pidetect.database import DiskFullError
 from pidetect.errors import PidetectError
 from pidetect.mqtt.views import MAX_FEATURES, MIN_FEATURES
 from pidetect.recognition.gallery import SIGHTINGS_PER_OBJECT, Gallery
@@ -17,6 +19,7 @@ from pidetect.recognition.recogniser import WAITING_VIEWS, Recogniser
 from pidetect.recognition.store import Sighting
 from tests.support.broker import wait_until
 from tests.support.photographs import pattern, view_of
+from tests.support.released import restore
 
 VIEWS = [view_of(pattern(seed)) for seed in range(8)]
 
@@ -73,6 +76,69 @@ def test_it_survives_a_restart(tmp_path):
         assert gallery.add(seen(1, "gate")) == 2
 
 
+def test_a_gallery_of_the_first_release_opens_whole(tmp_path):
+    with closing(Recogniser(restore("gallery", tmp_path / "gallery"), retention_days=365)) as recogniser:
+        twice, once = recogniser.objects()
+        assert (twice.id, twice.name, once.id) == (1, None, 2)
+        assert twice.sightings == [
+            Sighting("gate", *[1700000200] * 2),
+            Sighting("porch", *[1700000000.5] * 2),
+        ]
+        assert once.sightings == [Sighting("porch", 1700000100, 1700000100)]
+        assert len(twice.outline) >= 3
+        recogniser.offer(seen(2, "yard"))
+        recogniser.offer(seen(3, "yard"))
+        recogniser.rename(2, "van")
+        found = [(each.id, each.name, each.cameras) for each in recogniser.objects()]
+        assert found[1:] == [(2, "van", ["porch", "yard"]), (5, None, ["yard"])]
+
+
+@pytest.mark.parametrize("days", [(0, 400, 0), (-400, 0, 0), (400, -400, 4000)])
+def test_no_step_of_the_clock_deletes_anything(days, tmp_path, monkeypatch):
+    now = time.time()
+    for number, ahead in enumerate(days):
+        monkeypatch.setattr(time, "time", lambda ahead=ahead: now + ahead * SECONDS_PER_DAY)
+        with closing(Recogniser(tmp_path / "gallery", retention_days=1)) as recogniser:
+            recogniser.submit(lambda gallery, number=number: gallery.add(seen(number, "porch"))).result()
+            monkeypatch.setattr(
+                time, "time", lambda: now + 800 * SECONDS_PER_DAY
+            )  # Closing applies retention.
+        assert len(recogniser.objects()) == number + 1
+
+
+@pytest.mark.parametrize(
+    ("names", "after"), [((None, "van"), ["van"]), (("van", None), ["van"]), (("van", "box"), ["box", "van"])]
+)
+def test_a_name_outlasts_a_merge_and_two_names_prevent_one(names, after, gallery):
+    for width, name in zip((140, 400), names, strict=True):
+        gallery.rename(gallery.add(view_of(cv2.resize(pattern(0), (width, 180)))), name)
+    gallery.add(seen(0, "front"))
+    assert sorted(each.name for each in gallery.objects()) == after
+
+
+def test_a_full_gallery_keeps_named_objects(tmp_path):
+    with closing(Gallery(tmp_path / "gallery", capacity=2)) as gallery:
+        gallery.rename(gallery.add(seen(0, "porch")), "van")
+        for number in range(1, 5):
+            gallery.add(seen(number, f"street{number}"))
+        assert groups(gallery) == [["porch"], ["street4"]]
+    with closing(Gallery(tmp_path / "gallery", capacity=2)) as gallery:
+        assert {each.name for each in gallery.objects()} == {"van", None}
+
+
+def test_a_gallery_that_a_full_disk_keeps_shut_opens_later(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise DiskFullError("full")
+
+    with monkeypatch.context() as full:
+        full.setattr("pidetect.recognition.store.open_for_writing", refuse)
+        recogniser = Recogniser(tmp_path / "gallery", retention_days=1)
+    with closing(recogniser):
+        assert recogniser.objects() == []
+        recogniser.offer(seen(0, "porch"))
+        wait_until(recogniser.objects)
+
+
 def test_a_newer_gallery_is_refused(tmp_path):
     with closing(sqlite3.connect(tmp_path / "gallery")) as database:
         database.execute("PRAGMA user_version = 99")
@@ -80,7 +146,7 @@ def test_a_newer_gallery_is_refused(tmp_path):
         Gallery(tmp_path / "gallery")
 
 
-def test_a_full_gallery_lets_passers_by_go_first(tmp_path):
+def test_a_full_gallery_lets_objects_seen_once_go_first(tmp_path):
     with closing(Gallery(tmp_path / "gallery", capacity=5)) as gallery:
         gallery.add(seen(0, "porch"))
         gallery.add(seen(0, "gate"))
@@ -89,7 +155,7 @@ def test_a_full_gallery_lets_passers_by_go_first(tmp_path):
         assert groups(gallery) == [["gate", "porch"], ["street5"], ["street6"], ["street7"]]
 
 
-def test_a_full_gallery_of_regulars_still_learns(tmp_path):
+def test_a_full_gallery_of_recurring_objects_still_learns(tmp_path):
     with closing(Gallery(tmp_path / "gallery", capacity=4)) as gallery:
         for number in range(4):
             gallery.add(seen(number, f"a{number}"))
@@ -122,7 +188,7 @@ def test_what_has_expired_is_neither_listed_nor_matched(gallery):
     kinds=st.sampled_from([1, 2, 256]),
     seed=st.integers(0, 3),
 )
-def test_no_valid_view_upsets_it(gallery, count, spread, kinds, seed):
+def test_any_valid_view_is_accepted(gallery, count, spread, kinds, seed):
     random = np.random.default_rng(seed)
     keypoints = (random.random((count, 3)) * (*spread, 359)).tolist()
     descriptors = (255 - random.integers(kinds, size=32 * count)).astype(np.uint8).tobytes()

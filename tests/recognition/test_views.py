@@ -28,6 +28,7 @@ def assert_on_one_mover(clip, view):
     corners = clip.shown_in(view).corners(clip.progress(view.time), SIZE)
     on_it = [cv2.pointPolygonTest(corners, point[:2], True) > -4 for point in view.keypoints]
     assert np.mean(on_it) > 0.95
+    assert min(cv2.pointPolygonTest(corners, corner, True) for corner in view.outline) > -20
 
 
 CLIPS = {

@@ -16,8 +16,9 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from pidetect.settings.coordinator import CoordinatorSettings
 
 MAX_WRONG_PASSWORDS = 30
-"""From one address in one period."""
+"""From one address in one period: enough for a page's first requests, and too few to guess with."""
 PERIOD_SECONDS = 60
+"""Wrong passwords are forgotten this often."""
 
 SAFETY_HEADERS = {
     "Content-Security-Policy": "default-src 'self'; img-src 'self' blob:; base-uri 'none'; "
@@ -40,7 +41,7 @@ def is_loopback(address: str) -> bool:
 
 
 class Access:
-    """Stands before every route. Another site's page must get nothing through a visitor's browser."""
+    """Middleware for every route. Another site's page must get nothing through a visitor's browser."""
 
     def __init__(self, app: ASGIApp, settings: CoordinatorSettings, password: str | None) -> None:
         self._app = app
@@ -64,7 +65,7 @@ class Access:
         await (refused or self._check_password(scope, headers) or self._app)(scope, receive, send_safely)
 
     def _check_host(self, scope: Scope, headers: Headers) -> Response | None:
-        """A name that is not ours was pointed at this address by someone else's DNS."""
+        """Against DNS rebinding, where someone else's name is pointed at this address."""
         name = _host_name(headers.get("host", ""))
         if name in self._own or name in self._allowed or name == scope["server"][0] or is_loopback(name):
             return None
