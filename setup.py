@@ -14,7 +14,12 @@ from setuptools.command.build_ext import build_ext
 KERNELS = Path("cython_ext")
 # A helper that is left as a call passes its vectors through memory, so GCC's limits on `inline` are raised.
 INLINING = {"max-inline-insns-single": 3000, "large-function-insns": 20000, "large-stack-frame": 65536}
-COMMON_FLAGS = ["-O3", "-g0", *(f"--param={name}={limit}" for name, limit in INLINING.items())]
+COMMON_FLAGS = [
+    "-O3",
+    "-g0",
+    "-fno-strict-aliasing",
+    *(f"--param={name}={limit}" for name, limit in INLINING.items()),
+]
 
 
 def instruction_sets() -> dict[str, list[str]]:

@@ -43,7 +43,9 @@ def noise(size: tuple[int, int], length: int) -> list[Image]:
 
 
 def ours(mode: str, **settings: object) -> Contender:
-    return pidetect.Detector(mode, **settings).process
+    """It reads the mask, which is made only on demand, because the peers make one."""
+    detector = pidetect.Detector(mode, **settings)
+    return lambda frame: detector.process(frame).mask
 
 
 def our_fast() -> Contender:

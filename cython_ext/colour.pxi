@@ -27,7 +27,10 @@ cdef Picture picture_of(tuple planes, Py_ssize_t width, Py_ssize_t height) excep
     picture.first = sized_plane_of(planes[0], width, height, 3 if picture.is_bgr else 1)
     picture.u = picture.v = picture.first
     if picture.is_yuv:
-        picture.u, picture.v = plane_of(planes[1]), plane_of(planes[2])
+        picture.u = plane_of(planes[1])
+        picture.v = sized_plane_of(planes[2], picture.u.width, picture.u.height)
+        if picture.u.width < width // 2 or picture.u.height < height // 2:
+            raise ValueError("the u and v planes must be half the size of y")
     return picture
 
 

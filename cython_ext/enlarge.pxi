@@ -77,6 +77,17 @@ cdef inline bint any_foreground(const uint8_t* confidence, Py_ssize_t count) noe
     return v_any(v_and(found, v_all(FOREGROUND_CONFIDENCE)))
 
 
+cdef inline bint is_covered(Plane confidence, Py_ssize_t shift, Point pixel) noexcept nogil:
+    """Whether one pixel is in the mask. One exactly on its outline is not."""
+    cdef Py_ssize_t down = clamp(((16 * pixel.y + 8) >> shift) - 8, 0, 16 * (confidence.height - 1))
+    cdef Py_ssize_t across = clamp(((32 * pixel.x + 16) >> shift) - 16, 0, 32 * (confidence.width - 1))
+    upper, lower = row_of(confidence, down // 16), row_of(confidence, (down + 15) // 16)
+    cdef int32_t left = upper[across // 32] * (16 - down % 16) + lower[across // 32] * (down % 16)
+    cdef Py_ssize_t x = (across + 31) // 32
+    cdef int32_t right = upper[x] * (16 - down % 16) + lower[x] * (down % 16)
+    return (left >> 4) * (32 - across % 32) + (right >> 4) * (across % 32) > 32 * FOREGROUND_CONFIDENCE - 16
+
+
 def enlarge(confidence, cell, height, width):
     """The mask: 255 where the confidence, interpolated between the cells' centres, is 128 or more."""
     cdef MaskRows rows = MaskRows(confidence, cell, height, width)

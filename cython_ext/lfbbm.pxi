@@ -16,17 +16,17 @@ cdef class KeypointModel:
     cdef uint32_t now  # frames learned
     cdef uint8_t min_count  # the paper's T
     cdef uint8_t min_neighbours  # T_FG
-    cdef uint8_t crowd  # T_BG
+    cdef uint8_t fill_neighbours  # T_BG
     cdef uint8_t* active  # for each block, 1 if it holds foreground
     cdef uint8_t* needed  # for each block, what a keypoint's flag must reach to be foreground: 0, 1 or 2
 
     def __cinit__(
-        self, width, height, *, block, slots, min_count, min_neighbours, crowd, **_own_parameters
+        self, width, height, *, block, slots, min_count, min_neighbours, fill_neighbours, **_own_parameters
     ):
         self.events = BlockEvents(width, height, block, slots)
         self.memory = Memory()
         self.width, self.height = width, height
-        self.min_count, self.min_neighbours, self.crowd = min_count, min_neighbours, crowd
+        self.min_count, self.min_neighbours, self.fill_neighbours = min_count, min_neighbours, fill_neighbours
         cdef Grid grid = self.events.grid
         self.active = <uint8_t*>self.memory.zeroed(grid.size + 2 * grid.stride) + grid.stride
         self.needed = <uint8_t*>self.memory.unset(grid.size)
@@ -43,13 +43,13 @@ cdef class KeypointModel:
         cdef uint8_t* active = self.active
         cdef uint8_t* needed = self.needed
         cdef Py_ssize_t i, block = 0
-        cdef vec around, bars_passed, enough = v_all(self.min_neighbours), crowd = v_all(self.crowd)
+        cdef vec around, bars_passed, enough = v_all(self.min_neighbours), many = v_all(self.fill_neighbours)
         memset(active, 0, grid.size)
         for i in range(points.count):
             active[block_of(grid, points.at[i])] |= foreground[i]
         while block < grid.size:
             around = sum_of_neighbours(active + block, grid.stride)
-            bars_passed = v_add(v_at_least(around, enough), v_at_least(around, crowd))  # as 0, -1 or -2
+            bars_passed = v_add(v_at_least(around, enough), v_at_least(around, many))  # as 0, -1 or -2
             v_store(needed + block, v_add(v_all(2), bars_passed))
             block += LANES
         for i in range(points.count):
@@ -86,14 +86,14 @@ cdef class LfbbmPlus(KeypointModel):
     """
 
     cdef uint32_t max_age  # the paper's T_age
-    cdef Py_ssize_t reach  # half of the paper's r
-    cdef uint32_t* confirmed  # that last frame, for each pixel, with a margin of `reach`
+    cdef Py_ssize_t zone  # the paper's r
+    cdef uint32_t* confirmed  # that last frame, for each pixel, with a margin of half a zone
     cdef Py_ssize_t stride
 
     def __cinit__(self, width, height, *, max_age, uint8_t zone, **_shared_parameters):
-        self.max_age, self.reach = max_age, zone // 2
-        self.stride = self.width + self.reach
-        cdef Py_ssize_t margin = self.reach * (self.stride + 1), pixels = self.height * self.stride
+        self.max_age, self.zone = max_age, zone
+        self.stride = self.width + zone // 2
+        cdef Py_ssize_t margin = zone // 2 * (self.stride + 1), pixels = self.height * self.stride
         self.confirmed = <uint32_t*>self.memory.zeroed((pixels + 2 * margin) * sizeof(uint32_t)) + margin
 
     cdef inline uint32_t expired(self) noexcept nogil:
@@ -120,17 +120,17 @@ cdef class LfbbmPlus(KeypointModel):
         cdef const uint32_t* confirmed = self.confirmed
         cdef const uint32_t* pixel
         cdef uint32_t expired = self.expired()
-        cdef Py_ssize_t i, stride = self.stride, reach = self.reach
+        cdef Py_ssize_t i, stride = self.stride, zone = self.zone
         for i in range(points.count):
             pixel = confirmed + points.at[i].y * stride + points.at[i].x
-            foreground[i] = pixel[0] <= expired and latest_around(pixel, stride, reach) <= expired
+            foreground[i] = pixel[0] <= expired and latest_around(pixel, stride, zone) <= expired
 
 
-cdef inline uint32_t latest_around(const uint32_t* pixel, Py_ssize_t stride, Py_ssize_t reach) noexcept nogil:
+cdef inline uint32_t latest_around(const uint32_t* pixel, Py_ssize_t stride, Py_ssize_t zone) noexcept nogil:
     cdef uint32_t latest = 0
     cdef Py_ssize_t x, y
-    for y in range(-reach, reach + 1):
-        for x in range(-reach, reach + 1):
+    for y in range(-(zone // 2), (zone + 1) // 2):
+        for x in range(-(zone // 2), (zone + 1) // 2):
             latest = max(latest, pixel[y * stride + x])
     return latest
 

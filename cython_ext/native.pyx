@@ -4,6 +4,7 @@
 
 cimport cython
 from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from libc cimport math
 from libc.stdint cimport *
 from libc.stdlib cimport *
 from libc.string cimport memcmp, memcpy, memset, strcmp

@@ -7,7 +7,6 @@
 cdef enum:
     TILE = 32  # pixels of a row that are stored together, whatever the vector's size
     MOST_CHANNELS = 3
-    ALPHA = 10
     WEIGHT_BITS = 6
     RATIO_BITS = 7
     TOLERATED_DRIFT = 8  # one part in this many
@@ -58,14 +57,15 @@ cdef inline uint32_t observe_row(
 cdef class Features:
     cdef Memory memory
     cdef Py_ssize_t width, height, channels
+    cdef int64_t alpha  # with WEIGHT_BITS
     cdef Py_ssize_t across  # tiles in a row
     cdef Sample* tiles  # by channel, then row
     cdef uint32_t* gradient_sums  # by channel, then row
     cdef uint8_t[MOST_CHANNELS] weights
 
-    def __cinit__(self, Py_ssize_t width, Py_ssize_t height, bint colour):
+    def __cinit__(self, Py_ssize_t width, Py_ssize_t height, bint colour, double alpha):
         check_size(width, height)
-        self.memory = Memory()
+        self.memory, self.alpha = Memory(), math.lround(alpha * (1 << WEIGHT_BITS))
         self.width, self.height, self.channels = width, height, MOST_CHANNELS if colour else 1
         self.across = round_up(width, TILE) // TILE
         self.tiles = <Sample*>self.memory.zeroed(self.channels * height * self.across * sizeof(Sample))
@@ -107,14 +107,14 @@ cdef class Features:
         cdef Py_ssize_t y
         for y in range(self.height):
             total += self.gradient_sums[channel * self.height + y]
-        return max(min((<int64_t>ALPHA << WEIGHT_BITS) * self.width * self.height // total, 255), 1)
+        return max(min(self.alpha * self.width * self.height // total, 255), 1) if self.alpha else 0
 
     cdef void follow_weight(self, Py_ssize_t channel, Sample* samples, Py_ssize_t count) noexcept nogil:
         """If the channel's weight has drifted, moves it, and scales its model's samples to match."""
         cdef Py_ssize_t old = self.weights[channel], new = min(self.right_weight(channel), 2 * old - 1)
         cdef Py_ssize_t i, part
         cdef uint8_t* gradient
-        if max(new - old, old - new) * TOLERATED_DRIFT <= old:
+        if not old or max(new - old, old - new) * TOLERATED_DRIFT <= old:
             return
         cdef uint8_t ratio = (new << RATIO_BITS) // old
         self.weights[channel] = new

@@ -74,6 +74,12 @@ PRIMITIVE wide w_load(const uint16_t *from) {
 PRIMITIVE void w_store(uint16_t *to, wide a) {
     for (int i = 0; i < HALVES; i++) { half h = a.part[i]; memcpy(to + i * LANES / HALVES, &h, sizeof h); }
 }
+PRIMITIVE wide w_gather(const uint16_t *from, const int32_t *starts) {
+    EACH_HALF(({ half h; memcpy(&h, from + starts[i], sizeof h); h; }));
+}
+PRIMITIVE void w_scatter(uint16_t *to, const int32_t *starts, wide a) {
+    for (int i = 0; i < HALVES; i++) { half h = a.part[i]; memcpy(to + starts[i], &h, sizeof h); }
+}
 PRIMITIVE wide w_all(uint16_t value) { EACH_HALF((half){0} + value); }
 PRIMITIVE wide w_add(wide a, wide b) { EACH_HALF(a.part[i] + b.part[i]); }
 PRIMITIVE wide w_sub(wide a, wide b) { EACH_HALF(a.part[i] - b.part[i]); }
@@ -225,6 +231,36 @@ PRIMITIVE wide w_fraction(wide a, uint16_t of_32768) { EACH_HALF(a.part[i] * of_
 
 #endif
 
+/* Running sums of products of bytes, which wrap at 16 bits. NEON keeps each byte's own sum until the end. */
+#ifdef PIDETECT_NEON
+typedef struct { int16x8_t part[2 * HALVES]; } sums;
+PRIMITIVE sums s_add_products(sums total, wide pairs, uint32_t weights) {
+    int8x16_t w = vreinterpretq_s8_u32(vdupq_n_u32(weights));
+    for (int i = 0; i < HALVES; i++) {
+        int8x16_t a = vreinterpretq_s8_u16(pairs.part[i]);
+        total.part[2 * i] = vmlal_s8(total.part[2 * i], vget_low_s8(a), vget_low_s8(w));
+        total.part[2 * i + 1] = vmlal_s8(total.part[2 * i + 1], vget_high_s8(a), vget_high_s8(w));
+    }
+    return total;
+}
+PRIMITIVE wide s_total(sums total) {
+    EACH_HALF(({ int16x8x2_t z = vuzpq_s16(total.part[2 * i], total.part[2 * i + 1]); z.val[0] + z.val[1]; }));
+}
+#else
+typedef wide sums;
+#ifdef PIDETECT_AVX2
+#define PRODUCTS(pairs, weights) (half)X86_PAIR(maddubs_epi16, pairs, X86(set1_epi32, weights))
+#else
+#define PRODUCTS(pairs, weights) \
+    (pairs & 255) * (uint16_t)(int8_t)weights + (pairs >> 8) * (uint16_t)(int8_t)(weights >> 8)
+#endif
+PRIMITIVE sums s_add_products(sums total, wide pairs, uint32_t weights) {
+    EACH_HALF(total.part[i] + PRODUCTS(pairs.part[i], weights));
+}
+PRIMITIVE wide s_total(sums total) { return total; }
+#endif
+
+PRIMITIVE sums s_zero(void) { return (sums){0}; }
 PRIMITIVE wide w_min(wide a, wide b) { return w_sub(a, w_sub_sat(a, b)); }
 PRIMITIVE wide w_max(wide a, wide b) { return w_add(b, w_sub_sat(a, b)); }
 /* The empty asm stops GCC from dropping a function that does nothing but prefetch. */

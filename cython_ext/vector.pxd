@@ -1,16 +1,20 @@
 # The primitives of vector.h. A `where` is a vec whose lanes are each 0 or 255.
 
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 
 
 cdef extern from "vector.h" nogil:
     enum:
         LANES  # 1, 16 or 32
+        HALVES  # the parts of a wide that `w_gather` reads from separate places: 1 or 2
 
     ctypedef struct vec:  # LANES unsigned bytes
         void* _opaque
 
     ctypedef struct wide:  # LANES unsigned 16-bit numbers
+        pass
+
+    ctypedef struct sums:  # LANES running sums, which wrap at 16 bits
         pass
 
     ctypedef struct pair:
@@ -58,6 +62,8 @@ cdef extern from "vector.h" nogil:
 
     wide w_load(const uint16_t* source)
     void w_store(uint16_t* target, wide a)
+    wide w_gather(const uint16_t* source, const int32_t* starts)  # each half from its own start
+    void w_scatter(uint16_t* target, const int32_t* starts, wide a)
     wide w_all(uint16_t value)
     wide w_add(wide a, wide b)  # wraps
     wide w_sub(wide a, wide b)  # wraps
@@ -70,5 +76,10 @@ cdef extern from "vector.h" nogil:
     wide w_times(wide a, uint16_t factor)  # wraps
     wide w_fraction(wide a, uint16_t of_32768)  # rounds down; both must be below 32768
     wide w_shift_right(wide a, int bits)
+
+    sums s_zero()
+    # Adds each lane's two bytes, which are below 128, times two signed bytes. `weights` holds those twice.
+    sums s_add_products(sums total, wide pairs, uint32_t weights)
+    wide s_total(sums total)
 
     void prefetch(const void* address)

@@ -1,33 +1,35 @@
-# The `auto` mode, one frame from start to finish. docs/accuracy.md says what each step is worth.
+# The `auto` mode: one frame through the models and the network, and then the models' update.
 
-include "pace.pxi"
 include "cells.pxi"
+include "rates.pxi"
 include "patches.pxi"
 include "shrink.pxi"
 include "shake.pxi"
-include "trust.pxi"
-include "tone.pxi"
+include "keypoints.pxi"
 include "misfit.pxi"
 include "light.pxi"
-include "backdrop.pxi"
-include "small_pbas.pxi"
-include "evidence.pxi"
-include "sieve.pxi"
-include "lingering.pxi"
 include "view.pxi"
+include "unseen.pxi"
+include "background.pxi"
+include "small_pbas.pxi"
+include "history.pxi"
+include "outliers.pxi"
+include "stationary.pxi"
+include "convolution.pxi"
+include "inputs.pxi"
+include "network.pxi"
 
 cdef enum:
-    WARM_UP_MILLISECONDS = 1000
-    LESSONS_PER_STRANGE = 8
-    GROWN_UP_MILLISECONDS = 60000
+    WARM_UP_MILLISECONDS = 1000  # the median of this time is the first background
+    GROWN_UP_MILLISECONDS = 60000  # past this age, no rate depends on it
     STEADY_PERCENT = 75  # of the keypoints in place, which proves that the camera has not moved
-    FEWEST_STEADY = 30
-    SURE_COVER = 200  # of the blurred foreground, well inside an outline
-
-
-cdef struct Steps:
-    # Each can be left out, to measure its worth.
-    bint lfbbm, pbas, shake, light, tone, shading, sieve, closing, ghosts, wariness
+    FEWEST_STEADY = 30  # keypoints, for that proof
+    SAME_VIEW_PERCENT = 20  # of the usual steady keypoints in place, which proves that the view is the same
+    FEWEST_FOR_SAME_VIEW = 15  # keypoints, for that proof
+    DOUBTFUL_CONFIDENCE = 80  # odds of about 1 to 4; from here up, a cell is not learned
+    CLEARED_CONFIDENCE = 32  # odds of 1 to 20; an outlier below this is surely no object
+    STALE_PERIODS = 3  # of stillness, after which such an outlier shows that the mean is wrong
+    UPDATES_PER_UNEXPLAINED = 8  # PBAS takes what no small shift explains in only one update of so many
 
 
 @cython.final
@@ -36,234 +38,274 @@ cdef class Auto:
     cdef Cells cells
     cdef Py_ssize_t width, height
     cdef int channels
-    cdef public Steps steps
     cdef Fast fast
     cdef Shrinker shrinker
-    cdef Trust trust
+    cdef Unseen unseen
+    cdef KeypointBackground keypoints
     cdef Light light
-    cdef Backdrop backdrop
+    cdef BackgroundModel background
     cdef SmallPbas pbas
-    cdef Sieve sieve
-    cdef Lingering lingering
+    cdef History history
+    cdef Outliers outliers
+    cdef Network network
+    cdef Stationary stationary
 
-    cdef Plane grey
-    cdef Colours seen
-    cdef Thresholds thresholds
+    cdef Plane grey  # of a BGR frame
+    cdef Colours seen  # the frame's cells, with the shake undone
     cdef uint8_t* seen_detail
     cdef uint8_t* known_detail
-    cdef uint8_t* unseen  # the margin, and what shake has moved out of the frame
-    cdef uint8_t* evidence
+    cdef Sources sources
+    # Each of these is 0 or 255:
     cdef uint8_t* foreground
-    cdef uint8_t* earlier  # the foreground of the last frame
-    cdef uint8_t* busy  # in or near the foreground, or unseen: nothing is learned there
-    cdef uint8_t* blurred  # of whatever is in hand; in the end, of the foreground
-    cdef uint8_t* spare
-    cdef uint8_t* last
+    cdef uint8_t* doubtful  # foreground, or not far from it
+    cdef uint8_t* frozen  # near a doubtful cell, or unseen: nothing is learned there
+    cdef uint8_t* stale  # where the mean background is wrong
+    cdef uint8_t* unsampled  # where PBAS does not learn
+    cdef uint8_t* half_dilated
+
+    cdef bint has_begun, has_doubtful
+    cdef readonly bint is_warm, was_quiet
     cdef readonly int cell
+    cdef Update update
+    cdef int32_t since_update  # milliseconds
+    cdef uint32_t updates
 
-    cdef Point offset
-    cdef bint has_begun
-    cdef readonly bint is_warm
-    cdef Pace pace
-    cdef int32_t since_lesson
-    cdef uint32_t lessons
-
-    def __cinit__(self, Py_ssize_t width, Py_ssize_t height, bint colour):
+    def __cinit__(self, Py_ssize_t width, Py_ssize_t height, bint colour, dict layers not None):
         self.fast = Fast(width, height)
         cdef Memory memory = Memory()
         cdef Cells cells = cells_for(width, height)
         self.memory, self.cells, self.width, self.height = memory, cells, width, height
-        self.channels = CHANNELS if colour else 1
-        self.steps = dict.fromkeys(self.steps, True)
-        self.shrinker = Shrinker(memory, width, height)
-        self.trust = Trust(memory, width, height, self.fast.capacity)
+        self.channels, self.cell = CHANNELS if colour else 1, 1 << cells.shift
+        self.shrinker, self.unseen = Shrinker(memory, width, height), Unseen(memory, width, height)
+        self.keypoints = KeypointBackground(memory, width, height, self.fast.capacity)
         self.light = Light(memory, width, height)
-        self.backdrop = Backdrop(memory, width, height, self.channels)
+        self.background = BackgroundModel(memory, width, height, self.channels)
         self.pbas = SmallPbas(memory, width, height, self.channels)
-        self.sieve = Sieve(memory, width, height)
-        self.lingering = Lingering(memory, width, height)
+        self.history = History(memory, width, height, self.channels)
+        self.outliers, self.stationary = Outliers(memory, width, height), Stationary(memory, width, height)
+        self.network = Network(memory, width, height, layers)
         self.grey, self.seen = new_plane(memory, width, height), new_colours(memory, cells)
-        self.thresholds = Thresholds(new_layer(memory, cells), new_layer(memory, cells))
         self.seen_detail, self.known_detail = new_layer(memory, cells), new_layer(memory, cells)
-        self.unseen, self.busy = new_layer(memory, cells), new_layer(memory, cells)
-        self.evidence, self.blurred = new_layer(memory, cells), new_layer(memory, cells)
-        self.foreground, self.earlier = new_layer(memory, cells), new_layer(memory, cells)
-        self.spare, self.last = new_layer(memory, cells), new_layer(memory, cells)
-        self.cell = 1 << cells.shift
+        self.foreground, self.doubtful = new_layer(memory, cells), new_layer(memory, cells)
+        self.frozen, self.stale = new_layer(memory, cells), new_layer(memory, cells)
+        self.unsampled, self.half_dilated = new_layer(memory, cells), new_layer(memory, cells)
+        self.sources = sources_of(self.seen, self.background, self.pbas, self.history, self.keypoints)
         self.move_to(Point(0, 0))
 
-    def apply(self, planes, uint8_t threshold, double sensitivity):
-        """A frame's keypoints, which of them are foreground, and its cells' confidence and change."""
+    def ignore(self, flags):
+        """Hides the cells that are not 0 in an array with one byte for each."""
+        self.unseen.ignore(sized_plane_of(flags, self.cells.width, self.cells.height))
+        self.move_to(Point(0, 0))
+
+    def apply(self, planes, uint8_t threshold, double sensitivity, bint may_skip, bint needs_keypoints):
+        """A frame's keypoints, which of them are foreground, and its cells' confidence and change.
+
+        If `may_skip`, a frame that is no different from the last, which was empty, is quiet: the models do
+        not see it. Unless it `needs_keypoints`, the answer is then None.
+        """
         planes = packed_planes(planes)
         cdef Picture picture = picture_of(planes, self.width, self.height)
-        confidence, change = np.empty((2, self.cells.height, self.cells.width), np.uint8)
-        cdef Plane target = plane_of(confidence)
-        cdef Py_ssize_t i
+        cdef Plane grey = self.grey if picture.is_bgr else picture.first
         cdef Points keypoints
+        self.sources.sensitivity = math.lround(USUAL_SENSITIVITY * sensitivity)
         with nogil:
-            keypoints = self.look(picture, threshold)
-            self.explain_light()
-            self.gather_evidence(<int>(USUAL_CAUTION / sensitivity + 0.5))
-            self.segment()
-            to_frame(self.cells, self.blurred, self.offset, target)
-        for i in range(self.cells.size):
-            self.spare[i], self.last[i] = abs(self.last[i] - self.seen.layers[0][i]), self.seen.layers[0][i]
-        to_frame(self.cells, self.spare, self.offset, plane_of(change))
-        mask = enlarge(confidence, self.cell, self.height, self.width)
-        target = plane_of(mask)
-        flags = np.empty(keypoints.count, np.bool_)
-        self.label(keypoints, target, <uint8_t*>data_of(flags))
-        return points_array(keypoints), flags, confidence, change
+            if picture.is_bgr:
+                bgr_to_grey(picture.first, grey)
+            self.was_quiet = self.is_quiet(picture, grey, may_skip)
+            if needs_keypoints or not self.was_quiet:
+                keypoints = self.unseen.drop_ignored(self.fast.find(grey, threshold))
+            if not self.was_quiet:
+                self.undo_shake(picture, grey, keypoints)
+                self.compare_with_models()
+                self.segment()
+        return self.result(keypoints) if needs_keypoints or not self.was_quiet else None
 
     def learn(self, uint16_t milliseconds, double still_seconds):
-        """Learns from the last frame, which came so long after the one before."""
+        """Learns from the last frame that was not quiet, which came so long after the one before."""
         with nogil:
-            self.advance(milliseconds, <uint32_t>(1000 * still_seconds / LESSON_MILLISECONDS))
+            self.advance(milliseconds, <uint32_t>(1000 * still_seconds / UPDATE_MILLISECONDS))
 
-    def signs(self):
-        """The fields of `Signs`, for the last frame."""
+    def stats(self):
+        """The fields of `FrameStats`, for the last frame that was not quiet."""
         cdef Cells cells = self.cells
-        cdef Sums sums = self.light.seen
-        seen, known = sums.channels[0], self.light.known.channels[0]
-        cdef int32_t[MOST_PATCHES] covered
-        sum_patches(cells, self.foreground, covered)
-        cdef int percent = 100 * mean_of_patches(cells, covered) // (255 * PATCH_SAMPLES)
-        cdef int32_t likeness_across = likeness(cells, seen, known, 1, percent)
+        cdef View view = self.unseen.view
+        seen, known = self.light.seen.channels[0], self.light.known.channels[0]
+        cdef int32_t percent = percent_in_view(cells, view, self.foreground) if self.has_doubtful else 0
+        cdef int32_t alike = 100, steady = self.keypoints.steady_keypoints
+        cdef int32_t needed = SAME_VIEW_PERCENT * self.keypoints.usual_steady_keypoints // 100
+        if steady < max(needed, <int32_t>FEWEST_FOR_SAME_VIEW):
+            alike = similarity(cells, view, seen, known, 1, percent)
+            alike = min(alike, similarity(cells, view, seen, known, cells.across, percent))
         return (
-            min(likeness_across, likeness(cells, seen, known, cells.across, percent)),
-            colourfulness(cells, sums),
-            mean_of_patches(cells, seen) // PATCH_SAMPLES,
+            alike,
             percent,
-            100 * self.trust.restless_patches // cells.patches,
-            self.trust.trusted_keypoints,
-            self.offset.x >> cells.shift,
-            self.offset.y >> cells.shift,
+            colourfulness(cells, view, self.light.seen),
+            mean_in_view(cells, view, seen) // PATCH_SAMPLES,
+            100 * self.keypoints.dynamic_patches // max(view.patches, 1),
+            steady,
+            self.unseen.offset.x >> cells.shift,
+            self.unseen.offset.y >> cells.shift,
         )
 
+    def inspect(self):
+        """Before `learn`: the last frame's inputs by tile, the active tiles, both outputs, and the shake."""
+        cdef Tiles* tiles = &self.network.tiles
+        is_active = np.frombuffer((<char*>tiles.is_active)[:tiles.count], np.bool_).reshape(-1, tiles.across)
+        outputs = np.empty((2, self.cells.height, self.cells.width), np.uint8)
+        for_mask = as_plane(self.cells, self.network.confidence)
+        for_keypoints = as_plane(self.cells, self.network.keypoint_confidence)
+        move_cells(self.cells, for_mask, Point(0, 0), plane_of(outputs[0]))
+        move_cells(self.cells, for_keypoints, Point(0, 0), plane_of(outputs[1]))
+        cdef Point offset = self.unseen.offset
+        return self.network.all_inputs(&self.sources), is_active, outputs, (offset.x, offset.y)
+
     cdef void move_to(self, Point offset) noexcept nogil:
-        self.offset = offset
-        memset(self.unseen, 255, self.cells.size)
-        fill_box(self.cells, self.unseen, self.shrinker.seen(offset), 0)
+        self.unseen.move_to(offset, self.shrinker.seen(offset))
 
-    cdef Points look(self, Picture picture, uint8_t threshold) noexcept nogil:
-        """Finds the keypoints and fills the cells, allowing for shake."""
-        cdef Plane grey = self.grey if picture.is_bgr else picture.first
-        if picture.is_bgr:
-            bgr_to_grey(picture.first, grey)
-        cdef Points keypoints = self.fast.find(grey, threshold)
-        cdef Point offset = Point(0, 0)
-        cdef Py_ssize_t in_place = self.look_from(offset, grey, keypoints)
-        cdef bint is_steady = in_place >= FEWEST_STEADY and 100 * in_place >= STEADY_PERCENT * keypoints.count
-        if self.steps.shake and self.has_begun and not is_steady:
-            find_detail(self.cells, self.backdrop.lit.layers[0], self.known_detail)
-            offset = measure_shake(self.cells, self.seen_detail, self.known_detail)
-        if offset.x or offset.y:
-            self.look_from(offset, grey, keypoints)
-        if offset.x != self.offset.x or offset.y != self.offset.y:
-            self.move_to(offset)
-        self.shrinker.shrink_colour(picture, offset, self.seen)
+    cdef void shrink(self, Picture picture, Plane grey) noexcept nogil:
+        self.shrinker.shrink(grey, False, self.unseen.offset, self.seen.layers[0])
+        self.shrinker.shrink_colour(picture, self.unseen.offset, self.seen)
+
+    cdef bint is_quiet(self, Picture picture, Plane grey, bint may_skip) noexcept nogil:
+        """Fills `seen` as if the camera were at rest, and compares it with the last frame."""
+        if self.unseen.offset.x or self.unseen.offset.y:
+            self.move_to(Point(0, 0))
+            may_skip = False
+        self.shrink(picture, grey)
+        if not may_skip or self.has_doubtful or not self.is_warm:
+            return False
+        last, sensitivity = self.history.last, self.sources.sensitivity
+        return not self.outliers.from_frame(self.seen, last, self.pbas, self.unseen.layer, sensitivity)
+
+    cdef void undo_shake(self, Picture picture, Plane grey, Points keypoints) noexcept nogil:
+        """Leaves `seen`, `seen_detail` and the keypoints in hand lined up with the background."""
+        cdef Py_ssize_t in_place = self.line_up(keypoints)
         if not self.has_begun:
-            self.backdrop.start_from(self.seen)
+            self.background.start_from(self.seen)
+            self.history.start_from(self.seen)
             self.has_begun = True
-        return keypoints
+        elif in_place < FEWEST_STEADY or 100 * in_place < STEADY_PERCENT * keypoints.count:
+            find_detail(self.cells, self.background.lit.layers[0], self.known_detail)
+            offset = measure_shake(self.cells, self.seen_detail, self.known_detail)
+            if offset.x or offset.y:
+                self.move_to(offset)
+                self.shrink(picture, grey)
+                self.line_up(keypoints)
 
-    cdef Py_ssize_t look_from(self, Point offset, Plane grey, Points keypoints) noexcept nogil:
-        """Returns how many keypoints are then in place."""
-        self.shrinker.shrink(grey, False, offset, self.seen.layers[0])
+    cdef Py_ssize_t line_up(self, Points keypoints) noexcept nogil:
+        """Returns how many keypoints are in place at the present offset."""
+        if self.unseen.is_partial():
+            self.background.fill_unseen(self.seen, self.unseen.layer)
         find_detail(self.cells, self.seen.layers[0], self.seen_detail)
-        return self.trust.locate(keypoints, offset)
+        return self.keypoints.locate(keypoints, self.unseen.offset)
 
-    cdef void explain_light(self) noexcept nogil:
-        cdef Colours toned = self.backdrop.toned()
-        self.light.measure(self.seen, toned, self.channels)
-        if self.steps.light:
-            find_detail(self.cells, toned.layers[0], self.known_detail)
-            self.light.fit(self.seen_detail, self.known_detail, self.trust)
-        self.backdrop.relight(self.seen, toned, self.light.lighting)
-        if self.steps.tone:
-            self.backdrop.retone(self.seen, self.busy, self.light.mean_gain())
-
-    cdef void gather_evidence(self, int caution) noexcept nogil:
-        cdef Cells cells = self.cells
-        cdef int channel, contrast = FULL_CONTRAST
-        if self.trust.restless_patches:  # blur fades flicker, which is fine-grained, but not objects
-            for channel in range(self.channels):
-                surprise = self.backdrop.surprise.layers[channel]
-                blur(cells, surprise, self.blurred, self.spare)
-                select_cells(cells, self.trust.restless, self.blurred, surprise, surprise)
-        if self.is_warm:
-            contrast = contrast_of(cells, self.light.seen.channels[0])
-        self.pbas.measure(self.backdrop.surprise, self.busy)
-        set_thresholds(self.thresholds, self.pbas, self.backdrop, self.seen.layers[0], contrast, caution)
-        weigh(self.pbas, self.thresholds, self.evidence)
-        if self.steps.shading:
-            lit = self.backdrop.lit.layers[0]
-            excuse_shading(cells, self.seen_detail, lit, self.evidence, self.blurred, self.spare)
+    cdef void compare_with_models(self) noexcept nogil:
+        """Brings all the layers of `sources` up to date."""
+        cdef Colours mean = self.background.base
+        self.keypoints.draw()
+        self.light.measure(self.seen, mean, self.channels, self.unseen.layer)
+        find_detail(self.cells, mean.layers[0], self.known_detail)
+        self.light.fit(self.seen_detail, self.known_detail, self.keypoints)
+        self.background.relight(self.seen, self.light.lighting)
+        if self.unseen.is_partial():
+            self.background.fill_unseen(self.seen, self.unseen.layer)
+        self.pbas.measure(self.background.residual, self.frozen)
+        self.pbas.set_thresholds(contrast_of(self.cells, self.unseen.view, self.light.seen.channels[0]))
+        self.history.advance(self.seen)
 
     cdef void segment(self) noexcept nogil:
-        cdef Cells cells = self.cells
-        self.foreground, self.earlier = self.earlier, self.foreground
-        blur(cells, self.evidence, self.blurred, self.spare)
-        find_candidates(cells, self.evidence, self.blurred, self.earlier, self.unseen, self.foreground)
-        if self.steps.sieve:
-            find_novel(self.backdrop, self.thresholds, self.trust.restless, self.evidence)
-            self.sieve.sift(self.foreground, self.evidence, self.trust.restless, self.earlier)
-        spread_by_two(cells, self.foreground, 255, self.busy, self.spare)
-        if self.steps.closing:
-            spread_by_two(cells, self.busy, 0, self.foreground, self.spare)
-        select_cells(cells, self.unseen, self.unseen, self.busy, self.busy)
-        blur(cells, self.foreground, self.blurred, self.spare)
+        """Fills the network's confidences, `foreground` and `doubtful`."""
+        cdef Py_ssize_t i, at
+        cdef vec confidence, most = v_all(0)
+        self.outliers.from_background(self.pbas, self.unseen.layer, self.sources.sensitivity)
+        self.outliers.find_tiles(self.foreground, &self.network.tiles)
+        significant = self.outliers.significant
+        self.sources.outlier_percent = percent_in_view(self.cells, self.unseen.view, significant)
+        self.network.run(&self.sources)
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            confidence = v_and_not(v_load(self.network.confidence + at), v_load(self.unseen.layer + at))
+            v_store(self.foreground + at, v_at_least(confidence, v_all(FOREGROUND_CONFIDENCE)))
+            v_store(self.doubtful + at, v_at_least(confidence, v_all(DOUBTFUL_CONFIDENCE)))
+            most = v_max(most, confidence)
+        self.has_doubtful = v_any(v_at_least(most, v_all(DOUBTFUL_CONFIDENCE)))
 
-    cdef void label(self, Points keypoints, Plane mask, uint8_t* foreground) noexcept nogil:
-        """Along an outline the mask is a guess, so there a keypoint is foreground only if LFBBM+ agrees."""
-        cdef Py_ssize_t i
-        read_at(mask, keypoints, foreground)
-        for i in range(keypoints.count):
-            if foreground[i] and self.blurred[self.trust.spots[i].cell] < SURE_COVER:
-                foreground[i] = self.trust.is_new(i)
+    cdef tuple result(self, Points keypoints):
+        """A keypoint is foreground if it is in the mask, and the network's second output agrees."""
+        confidence, change = np.zeros((2, self.cells.height, self.cells.width), np.uint8)
+        flags = np.zeros(keypoints.count, np.bool_)
+        cdef Plane covered = plane_of(confidence)
+        cdef uint8_t* foreground = <uint8_t*>data_of(flags)
+        cdef Py_ssize_t i, at
+        if not self.was_quiet:
+            self.unseen.copy_to_frame(self.network.confidence, covered)
+            self.unseen.copy_to_frame(self.history.change, plane_of(change))
+            for i in range(keypoints.count if self.has_doubtful else 0):
+                at = self.keypoints.locations[i].cell
+                if self.doubtful[at] and self.network.keypoint_confidence[at] >= FOREGROUND_CONFIDENCE:
+                    foreground[i] = is_covered(covered, self.cells.shift, keypoints.at[i])
+        return points_array(keypoints), flags, confidence, change
 
-    cdef void advance(self, int32_t milliseconds, uint32_t still_lessons) noexcept nogil:
-        self.pace.age = min(self.pace.age + milliseconds, <int32_t>GROWN_UP_MILLISECONDS)
+    cdef void advance(self, int32_t milliseconds, uint32_t still_periods) noexcept nogil:
+        self.update.age = min(self.update.age + milliseconds, <int32_t>GROWN_UP_MILLISECONDS)
+        self.since_update += milliseconds
+        self.update.elapsed = self.since_update - self.since_update % UPDATE_MILLISECONDS
+        self.since_update %= UPDATE_MILLISECONDS
         if not self.is_warm:
             self.warm_up()
-            return
-        self.since_lesson += milliseconds
-        cdef uint32_t due = self.since_lesson // LESSON_MILLISECONDS
-        if due:
-            self.since_lesson %= LESSON_MILLISECONDS
-            self.pace.elapsed = due * LESSON_MILLISECONDS
-            self.absorb_lingerers(due, still_lessons)
-            self.take_lesson()
+        elif self.update.elapsed:
+            self.update_models(still_periods)
 
     cdef void warm_up(self) noexcept nogil:
-        cdef int percent = min(100 * self.pace.age // WARM_UP_MILLISECONDS, 100)
+        """Learns everywhere, for the foreground of so young a model proves nothing."""
+        cdef int percent = min(100 * self.update.age // WARM_UP_MILLISECONDS, 100)
+        unseen = self.unseen.layer
         self.is_warm = percent == 100
-        if self.steps.lfbbm:
-            self.trust.learn(self.unseen)
-        if self.steps.pbas:
-            self.pbas.collect(self.backdrop.surprise, self.unseen, percent)
+        self.keypoints.learn(unseen)
+        self.pbas.collect(self.background.residual, unseen, percent)
+        if self.update.elapsed:
+            self.history.follow_stillness(self.pbas.threshold[0], self.network.confidence, self.update)
+            self.history.follow_rates(self.outliers.weak, self.frozen, self.update)
         if self.is_warm:
-            self.pbas.settle(self.backdrop)
-            self.trust.review(self.unseen, Pace(self.pace.age if self.steps.lfbbm else 0, 0))
-            memset(self.foreground, 0, self.cells.size)  # what was found so far proves nothing
+            self.pbas.settle(self.background)
+            self.keypoints.review(unseen, self.unseen.view.hidden, Update(self.update.age, 0))
 
-    cdef void absorb_lingerers(self, uint32_t due, uint32_t still_lessons) noexcept nogil:
-        self.lingering.review(self.foreground, self.backdrop.surprise.layers[0], self.thresholds.luma)
-        if self.steps.ghosts:
-            self.lingering.absorb_ghosts(self.foreground, self.seen, self.backdrop)
-        self.lingering.absorb_overdue(self.foreground, self.seen, self.backdrop, due, still_lessons)
+    cdef void update_models(self, uint32_t still_periods) noexcept nogil:
+        cdef Update update = self.update
+        self.history.follow_stillness(self.pbas.threshold[0], self.network.confidence, update)
+        self.choose_cells_to_learn()
+        self.history.follow_rates(self.outliers.weak, self.frozen, update)
+        self.stationary.review(self.foreground, self.history.stillness, update)
+        if self.has_doubtful:
+            self.stationary.absorb_ghosts(self.foreground, self.seen, self.background)
+        self.stationary.absorb_overdue(self.foreground, self.seen, self.background, update, still_periods)
+        self.light.misfit.learn(self.frozen, update)
+        self.keypoints.review(self.frozen, self.unseen.view.hidden, update)
+        self.keypoints.learn(self.foreground)
+        self.background.learn(self.seen, self.frozen, self.stale, self.outliers.weak, update)
+        self.pbas.learn(self.background.residual, self.unsampled, update)
 
-    cdef void take_lesson(self) noexcept nogil:
-        self.light.misfit.learn(self.busy, self.pace)
-        if self.steps.lfbbm:
-            self.trust.review(self.busy, self.pace)
-            self.trust.learn(self.foreground)
-        # What a shift of the background cannot explain may be an object that was missed. Learned at full
-        # speed, it would hide the next one too, and a busy lane would end up as restless as a tree.
-        self.lessons += 1
-        if self.steps.wariness and self.lessons % LESSONS_PER_STRANGE:
-            mark_strange(self.backdrop, self.busy)
-        self.lingering.release_churning(self.busy)
-        self.backdrop.learn(self.seen, self.busy, self.pace)
-        if self.steps.pbas:
-            self.pbas.learn(self.backdrop.surprise, self.busy, self.pace)
+    cdef void choose_cells_to_learn(self) noexcept nogil:
+        """Fills `frozen`, `stale` and `unsampled`."""
+        cdef Py_ssize_t i, at
+        cdef vec churning, frozen, is_cleared, stale, unexplained
+        seen, expected, threshold = self.seen.layers[0], self.background.lit.layers[0], self.pbas.threshold[0]
+        arrival = self.history.arrival
+        # What no shift of the background explains may be a missed object. Learned at the full rate, it would
+        # hide the next one too, and a busy lane would end up with the thresholds of a tree.
+        self.updates += 1
+        cdef vec is_wary = v_all(255 if self.updates % UPDATES_PER_UNEXPLAINED else 0)
+        dilate(self.cells, self.doubtful, self.frozen, self.half_dilated)
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            churning = self.stationary.is_churning(at)
+            frozen = v_or(v_and_not(v_load(self.frozen + at), churning), v_load(self.unseen.layer + at))
+            is_cleared = v_at_least(v_all(CLEARED_CONFIDENCE), v_load(self.network.confidence + at))
+            is_cleared = v_and_not(is_cleared, v_at_least(v_load(arrival + at), v_all(FOREGROUND_CONFIDENCE)))
+            stale = v_at_least(v_load(self.history.stillness + at), v_all(STALE_PERIODS))
+            stale = v_and(v_and(stale, is_cleared), v_and_not(v_load(self.outliers.weak + at), frozen))
+            unexplained = outside_range(v_load(seen + at), expected + at, self.cells.stride)
+            unexplained = v_and_not(v_and(greater(unexplained, v_load(threshold + at)), is_wary), churning)
+            v_store(self.frozen + at, frozen)
+            v_store(self.stale + at, stale)
+            v_store(self.unsampled + at, v_or(v_or(frozen, stale), unexplained))

@@ -1,12 +1,12 @@
-# The small picture that `auto` works on. It has about as many cells whatever the frame's size, so that
-# sizes counted in cells scale with the frame.
+# The grid of cells that `auto` works on: the frame, shrunk by a power of two.
 #
 # A layer holds one value for each cell, inside a margin. Loops run over a whole layer as one long row,
 # and a cell's neighbours are at fixed offsets.
 
 cdef enum:
-    MOST_CELLS = 256  # along the longer side
-    MARGIN = 4
+    MOST_CELLS = 512  # along the longer side, which bounds the work for a frame
+    SMALL_FRAME = 224  # pixels along the longer side; shrinking such a frame would cost its outlines too much
+    MARGIN = 4  # cells; the furthest that any loop reads past a cell
     CHANNELS = 3  # Y, U and V
 
 
@@ -28,8 +28,9 @@ cdef struct Colours:
 
 cdef Cells cells_for(Py_ssize_t width, Py_ssize_t height) noexcept:
     cdef Cells cells
-    cells.shift = 1
-    while max(width, height) >> cells.shift > MOST_CELLS:
+    cdef Py_ssize_t longer = max(width, height)
+    cells.shift = 0 if longer <= SMALL_FRAME else 1 if longer <= MOST_CELLS else 2
+    while longer >> cells.shift > MOST_CELLS:
         cells.shift += 1
     cells.width, cells.height = max(width >> cells.shift, 1), max(height >> cells.shift, 1)
     cells.across, cells.down = (cells.width + PATCH - 1) // PATCH, (cells.height + PATCH - 1) // PATCH
@@ -68,12 +69,6 @@ cdef inline Plane as_plane(Cells cells, uint8_t* layer) noexcept nogil:
     return Plane(layer + cells.origin, cells.stride, cells.width, cells.height)
 
 
-cdef void fill_box(Cells cells, uint8_t* layer, Box box, uint8_t value) noexcept nogil:
-    cdef Py_ssize_t y
-    for y in range(box.top, box.bottom):
-        memset(layer + cell_at(cells, box.left, y), value, box.right - box.left)
-
-
 cdef void repeat_edges(Cells cells, uint8_t* layer) noexcept nogil:
     """Fills the margin with the nearest cells."""
     cdef Py_ssize_t y, stride = cells.stride
@@ -94,43 +89,25 @@ cdef inline vec signed_difference(vec a, vec b) noexcept nogil:
     return v_sub_sat(v_add_sat(v_all(NEUTRAL), v_sub_sat(a, b)), v_sub_sat(b, a))
 
 
-cdef inline vec signed_sum(vec a, vec difference) noexcept nogil:
-    """a + difference - NEUTRAL, within a byte."""
-    cdef vec neutral = v_all(NEUTRAL)
-    return v_sub_sat(v_add_sat(a, v_sub_sat(difference, neutral)), v_sub_sat(neutral, difference))
+cdef inline vec greater(vec a, vec b) noexcept nogil:
+    return v_xor(v_at_least(b, a), v_all(255))
 
 
-cdef inline vec weighted_three(const uint8_t* middle, Py_ssize_t step) noexcept nogil:
-    return v_average(v_average(v_load(middle - step), v_load(middle + step)), v_load(middle))
-
-
-cdef void blur(Cells cells, const uint8_t* layer, uint8_t* blurred, uint8_t* spare) noexcept nogil:
-    """With weights 1, 2, 1 each way."""
-    cdef Py_ssize_t i
-    for i in range(cells.vectors):
-        v_store(spare + i * LANES, weighted_three(layer + i * LANES, cells.stride))
-    for i in range(cells.vectors):
-        v_store(blurred + i * LANES, weighted_three(spare + i * LANES, 1))
-
-
-cdef inline vec any_of_five(const uint8_t* middle, Py_ssize_t step, vec flip) noexcept nogil:
-    cdef vec found = v_all(0)
+cdef inline vec most_of_five(const uint8_t* middle, Py_ssize_t step) noexcept nogil:
+    cdef vec most = v_all(0)
     cdef Py_ssize_t i
     for i in range(-2, 3):
-        found = v_or(found, v_xor(v_load(middle + i * step), flip))
-    return v_xor(found, flip)
+        most = v_max(most, v_load(middle + i * step))
+    return most
 
 
-cdef inline void spread_by_two(
-    Cells cells, const uint8_t* mask, uint8_t value, uint8_t* result, uint8_t* spare
-) noexcept nogil:
-    """Gives `value` to all within two cells of one that has it: 255 dilates the mask, and 0 erodes it."""
-    cdef vec flip = v_all(255 - value)
+cdef void dilate(Cells cells, const uint8_t* layer, uint8_t* result, uint8_t* spare) noexcept nogil:
+    """The greatest value within two cells."""
     cdef Py_ssize_t i
     for i in range(cells.vectors):
-        v_store(spare + i * LANES, any_of_five(mask + i * LANES, cells.stride, flip))
+        v_store(spare + i * LANES, most_of_five(layer + i * LANES, cells.stride))
     for i in range(cells.vectors):
-        v_store(result + i * LANES, any_of_five(spare + i * LANES, 1, flip))
+        v_store(result + i * LANES, most_of_five(spare + i * LANES, 1))
 
 
 cdef inline vec detail_at(const uint8_t* middle, Py_ssize_t stride) noexcept nogil:
@@ -164,12 +141,30 @@ cdef int32_t median_of(const int32_t* counts, int32_t total) noexcept nogil:
     return 16 * value - 8 + 8 * left // max(counts[value], 1)
 
 
-cdef void to_frame(Cells cells, const uint8_t* layer, Point offset, Plane target) noexcept nogil:
-    """Copies a layer out, moved by `offset` pixels, to the nearest cell."""
-    cdef Py_ssize_t half = 1 << cells.shift >> 1, y
-    cdef Py_ssize_t dx = (offset.x + half) >> cells.shift, dy = (offset.y + half) >> cells.shift
+cdef inline vec between(vec a, vec b, uint8_t sixteenths) noexcept nogil:
+    cdef wide total = w_add(v_times(a, 16 - sixteenths), v_times(b, sixteenths))
+    return w_narrow(w_shift_right(w_add(total, w_all(8)), 4))
+
+
+cdef void move_cells(Cells cells, Plane source, Point offset, Plane target) noexcept nogil:
+    """Copies the cells so many pixels further on, with bilinear interpolation and the edges repeated."""
+    cdef uint8_t[LONGEST_ROW] padded
+    cdef Py_ssize_t x, y, width = cells.width, across = -16 * offset.x >> cells.shift
+    cdef Py_ssize_t down = -16 * offset.y >> cells.shift, first = clamp(across >> 4, -width, width)
+    cdef Py_ssize_t start = max(-first, 0), stop = min(width - first, width + 1), left
+    cdef vec row
     for y in range(cells.height):
-        memset(row_of(target, y), 0, cells.width)
-        if 0 <= y - dy < cells.height and abs(dx) < cells.width:
-            source = layer + cell_at(cells, max(-dx, 0), y - dy)
-            memcpy(row_of(target, y) + max(dx, 0), source, cells.width - abs(dx))
+        if not (offset.x or offset.y):
+            memcpy(row_of(target, y), row_of(source, y), width)
+            continue
+        upper = row_of(source, clamp(y + (down >> 4), 0, cells.height - 1))
+        lower = row_of(source, clamp(y + (down >> 4) + 1, 0, cells.height - 1))
+        for x in range((stop - start + LANES - 1) // LANES):
+            left = start + x * LANES
+            row = between(v_load(upper + first + left), v_load(lower + first + left), down & 15)
+            v_store(&padded[left], row)
+        memset(padded, padded[start], start)
+        memset(&padded[stop], padded[stop - 1], width + 1 - stop)
+        for x in range((width + LANES - 1) // LANES):
+            row = between(v_load(&padded[x * LANES]), v_load(&padded[x * LANES + 1]), across & 15)
+            store_some(row_of(target, y) + x * LANES, row, width - x * LANES)

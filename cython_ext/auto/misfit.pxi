@@ -6,7 +6,7 @@ cdef enum:
     MISFIT_PER_USUAL = 2
     TEXTURE_PER_MISFIT = 10
     FIRST_USUAL_MISFIT = 20 * PATCH_SAMPLES
-    MISFIT_MILLISECONDS = 3000
+    MISFIT_MILLISECONDS = 3000  # the time constant of the usual misfit
 
 
 cdef inline uint16_t square_of(int16_t detail) noexcept nogil:
@@ -65,12 +65,12 @@ cdef class Misfit:
         cdef int64_t allowed = MISFIT_FLOOR + self.texture[patch] // TEXTURE_PER_MISFIT
         return self.misfit[patch] <= allowed + MISFIT_PER_USUAL * usual
 
-    cdef void learn(self, const uint8_t* busy, Pace pace) noexcept nogil:
+    cdef void learn(self, const uint8_t* frozen, Update update) noexcept nogil:
         cdef int32_t[MOST_PATCHES] covered
-        cdef int32_t usual, rate = rate_for(pace, MISFIT_MILLISECONDS, 4)
+        cdef int32_t usual, rate = rate_for(update, MISFIT_MILLISECONDS, 4)
         cdef Py_ssize_t patch
-        sum_patches(self.cells, busy, covered)
+        sum_patches(self.cells, frozen, covered)
         for patch in range(self.cells.patches):
             if not covered[patch]:
-                usual = self.usual[patch]  # a missed object teaches little
+                usual = self.usual[patch]  # the cap keeps a missed object from raising it far
                 self.usual[patch] = approached(usual, min(self.misfit[patch], 3 * usual + MISFIT_FLOOR), rate)

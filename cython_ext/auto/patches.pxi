@@ -1,10 +1,10 @@
-# Patches: squares of cells, over which light and trust are judged.
+# Patches: squares of cells, over which the light and the keypoints' steadiness are measured.
 
 cdef enum:
-    PATCH = 8
+    PATCH = 8  # cells along a side
     PATCH_ROWS = PATCH // 2  # sums take every other row
     PATCH_SAMPLES = PATCH * PATCH_ROWS
-    LONGEST_ROW = MOST_CELLS + WIDEST_VECTOR
+    LONGEST_ROW = MOST_CELLS + 2 * WIDEST_VECTOR
     MOST_PATCHES = (MOST_CELLS // PATCH) * (MOST_CELLS // PATCH)
 
 
@@ -44,14 +44,6 @@ cdef inline void sum_patches_where(
 
 cdef void sum_patches(Cells cells, const uint8_t* layer, int32_t* sums) noexcept nogil:
     sum_patches_where(cells, layer, layer, sums)
-
-
-cdef int32_t mean_of_patches(Cells cells, const int32_t* values) noexcept nogil:
-    cdef int32_t total = 0
-    cdef Py_ssize_t patch
-    for patch in range(cells.patches):
-        total += values[patch]
-    return total // cells.patches
 
 
 cdef inline void find_neighbours(Cells cells, int32_t patch, int32_t* neighbours) noexcept nogil:

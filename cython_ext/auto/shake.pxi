@@ -1,18 +1,24 @@
 # Measures camera shake: the offset at which the frame's detail best matches the background's.
 
 cdef enum:
-    SHAKE_REACH = 10  # in cells
+    LEAST_REACH = 10  # cells
+    WIDTHS_PER_REACH = 16  # the search reaches at least this part of the width
     MISMATCH_CAP = 10  # so that objects, which match nowhere, have little say
     SHAKE_GAIN = 8  # the percentage by which an offset must match better than none
     SHARP_DIP_PERCENT = 85  # of the mismatch a cell away; below this there is no need to search
-    COARSE_ROWS = 6  # the steps between the rows that are compared
-    FINE_ROWS = 2
+    FINE_ROWS = 2  # the step between the rows that are compared near the best offset
+    VECTORS_PER_SUM = 16  # so many capped mismatches add up within a byte
+
+
+cdef inline int shake_reach(Cells cells) noexcept nogil:
+    """In cells, an even number."""
+    return max(cells.width // WIDTHS_PER_REACH // 2 * 2, <Py_ssize_t>LEAST_REACH)
 
 
 cdef int32_t mismatch(
     Cells cells, const uint8_t* seen, const uint8_t* known, Point offset, Py_ssize_t row_step
 ) noexcept nogil:
-    cdef Py_ssize_t border = SHAKE_REACH + 1, y = border, i, at
+    cdef Py_ssize_t border = shake_reach(cells) + 1, y = border, i, at
     cdef Py_ssize_t vectors = (cells.width - 2 * border) // WIDEST_VECTOR * (WIDEST_VECTOR // LANES)
     cdef int32_t total = 0
     cdef vec row, gap
@@ -22,7 +28,7 @@ cdef int32_t mismatch(
         for i in range(vectors):
             gap = v_distance(v_load(seen + at + i * LANES), v_load(known + at + i * LANES))
             row = v_add(row, v_min(gap, v_all(MISMATCH_CAP)))
-            if LANES == 1:  # a vector's lanes can hold a whole row's sum, but a single byte cannot
+            if i % VECTORS_PER_SUM == VECTORS_PER_SUM - 1:
                 total += v_sum(row)
                 row = v_all(0)
         total += v_sum(row)
@@ -39,7 +45,7 @@ cdef Point best_offset(
     for y in range(-steps, steps + 1):
         for x in range(-steps, steps + 1):
             offset = Point(centre.x + x * step, centre.y + y * step)
-            if max(abs(offset.x), abs(offset.y)) <= SHAKE_REACH:
+            if max(abs(offset.x), abs(offset.y)) <= shake_reach(cells):
                 cost = mismatch(cells, seen, known, offset, row_step)
                 if cost < least:
                     best, least = offset, cost
@@ -71,9 +77,9 @@ cdef Point measure_shake(Cells cells, const uint8_t* seen, const uint8_t* known)
     """In pixels, how far the detail that is `seen` lies from where it is `known`."""
     cdef Point best = Point(0, 0)
     cdef Dip dip = dip_at(cells, seen, known, best)
-    cdef int32_t unmoved = dip.least
+    cdef int32_t unmoved = dip.least, steps = shake_reach(cells) // 2
     if 100 * unmoved > SHARP_DIP_PERCENT * min(dip.left, dip.right, dip.up, dip.down):
-        best = best_offset(cells, seen, known, best, SHAKE_REACH // 2, 2, COARSE_ROWS)
+        best = best_offset(cells, seen, known, best, steps, 2, steps + 1)
         best = best_offset(cells, seen, known, best, 1, 1, FINE_ROWS)
         dip = dip_at(cells, seen, known, best)
     cdef int32_t at_tip = dip.least - max(abs(dip.left - dip.right), abs(dip.up - dip.down)) // 2

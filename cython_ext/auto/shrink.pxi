@@ -98,6 +98,10 @@ cdef class Shrinker:
         cdef Py_ssize_t y, shift = self.cells.shift - halved, count = box.right - box.left
         cdef const uint8_t* source
         for y in range(box.top, box.bottom):
+            if shift < 0:  # the plane has fewer samples than there are cells
+                double_row(plane, offset.y + y, self.rows.data, self.width)
+                memcpy(layer + cell_at(self.cells, box.left, y), self.rows.data + offset.x + box.left, count)
+                continue
             source = row_of(plane, (offset.y >> halved) + (y << shift))
             source += (offset.x >> halved) + (box.left << shift)
             merge_rows(source, plane.stride, shift, count << shift, self.rows.data)

@@ -1,20 +1,26 @@
-# PBAS on the cells. As in the paper, a cell is background if two of its samples are near enough, and its
-# threshold follows its usual distance from them. But the samples are of the surprise, not of the level,
-# so that they hold in any light, and the answer is a measure of evidence, not yes or no.
+# PBAS on the cells. As in the paper, what counts is the distance to the second nearest sample, and the
+# threshold follows the usual distance. But the samples are of the residual, not of the level, so that they
+# hold in any light.
 
 cdef enum:
     LUMA_SAMPLES = 12
     CHROMA_SAMPLES = 4  # colour varies less, and more of them score no better
     GROUP = WIDEST_VECTOR  # cells whose samples lie together, and are replaced together
-    SAMPLE_MILLISECONDS = 20000
-    # A cell's usual distance rises sooner than it falls, so that a lull does not undo what a gust taught.
+    SAMPLE_MILLISECONDS = 20000  # the mean life of a sample
+    # The threshold rises faster than it falls, so it stays high between gusts of wind.
     RISE_MILLISECONDS = 2000
     FALL_MILLISECONDS = 10000
-    OUTLIER_SPREADS = 4
-    NOISE_SAMPLE_STEP = 37
-    SLACK_PER_USUAL = 3
-    FIRST_USUAL_PER_SPREAD = 20  # with FINE_BITS
-    SLACK_HEADROOM = 7  # a distance counts as no more than this above the slack
+    OUTLIER_SPREADS = 4  # a warm-up sample this many median deviations from the median showed an object
+    NOISE_SAMPLE_STEP = 37  # cells between those that the noise is measured on; prime, so no column repeats
+    R_PER_USUAL = 3  # the paper's R_scale
+    FIRST_USUAL_PER_SPREAD = 20  # the usual distance for a median deviation of 1, with FINE_BITS
+    R_HEADROOM = 7  # levels; a distance counts as no more than this above the threshold
+    R_PER_NOISE = 2  # the threshold is at least so many times the frame's median distance
+    # The least thresholds, in levels, for a picture of full contrast. They shrink with a faint one's.
+    LUMA_FLOOR = 6
+    CHROMA_FLOOR = 5
+    FULL_CONTRAST = 24  # levels of mean deviation among the patches
+    LEAST_CONTRAST = 8
 
 
 cdef struct Samples:
@@ -24,6 +30,10 @@ cdef struct Samples:
 
 cdef inline uint8_t* sample_at(Samples samples, size_t at, int sample) noexcept nogil:
     return samples.levels + (at // GROUP * samples.count + sample) * GROUP + at % GROUP
+
+
+cdef inline pair two_least(pair least, vec distance) noexcept nogil:
+    return pair(v_min(least.first, distance), v_min(least.second, v_max(least.first, distance)))
 
 
 cdef inline vec second_nearest_luma(vec y, const uint8_t* samples) noexcept nogil:
@@ -45,14 +55,14 @@ cdef inline vec second_nearest_chroma(vec u, vec v, const uint8_t* us, const uin
 
 
 cdef inline void replace_in_group(
-    Samples samples, size_t group, int sample, const uint8_t* surprise, const uint8_t* busy
+    Samples samples, size_t group, int sample, const uint8_t* residual, const uint8_t* frozen
 ) noexcept nogil:
     cdef Py_ssize_t i, at
     cdef vec is_free
     for i in range(GROUP // LANES):
         at = group * GROUP + i * LANES
-        is_free = v_equal(v_load(busy + at), v_all(0))
-        store_where(sample_at(samples, at, sample), is_free, v_load(surprise + at))
+        is_free = v_equal(v_load(frozen + at), v_all(0))
+        store_where(sample_at(samples, at, sample), is_free, v_load(residual + at))
 
 
 cdef inline vec median_by_sorting(vec* values, int count) noexcept nogil:
@@ -81,24 +91,26 @@ cdef inline pair centre_samples(Samples samples, Py_ssize_t at) noexcept nogil:
     return pair(median, spread)
 
 
-cdef inline uint8_t slack_for(uint16_t usual) noexcept nogil:
-    return min(<uint16_t>((usual >> 1) * SLACK_PER_USUAL) >> FINE_BITS - 1, 255)
+cdef inline uint8_t threshold_for(uint16_t usual) noexcept nogil:
+    return min(<uint16_t>((usual >> 1) * R_PER_USUAL) >> FINE_BITS - 1, 255)
 
 
 cdef void follow_distance(
-    Cells cells, uint16_t* usual, const uint8_t* distance, const uint8_t* busy, Pace pace, uint8_t* slack
+    Cells cells, uint16_t* usual, const uint8_t* distance,
+    const uint8_t* frozen, Update update, uint8_t* adaptive,
 ) noexcept nogil:
-    """PBAS's controller of the threshold. An object that was missed teaches it little."""
-    cdef int16_t rise = rate_for(pace, RISE_MILLISECONDS, 3), fall = rate_for(pace, FALL_MILLISECONDS, 1)
+    """PBAS's controller of the threshold. The headroom keeps a missed object from raising it far."""
+    cdef int16_t rise = rate_for(update, RISE_MILLISECONDS, 3)
+    cdef int16_t fall = rate_for(update, FALL_MILLISECONDS, 1)
     cdef int16_t rate
     cdef uint16_t mean
     cdef uint8_t level
     cdef Py_ssize_t at
     for at in range(cells.size):
-        level = min(<uint16_t>distance[at], <uint16_t>(slack[at] + SLACK_HEADROOM))
+        level = min(<uint16_t>distance[at], <uint16_t>(adaptive[at] + R_HEADROOM))
         rate = rise if <uint16_t>(level << FINE_BITS) > usual[at] else fall
-        usual[at] = mean = stepped(usual[at], level, rate & <int8_t>~busy[at])
-        slack[at] = slack_for(mean)
+        usual[at] = mean = stepped(usual[at], level, rate & <int8_t>~frozen[at])
+        adaptive[at] = threshold_for(mean)
 
 
 @cython.final
@@ -110,7 +122,8 @@ cdef class SmallPbas:
     # For luma and for chroma:
     cdef uint8_t* distance[2]  # to the second nearest sample
     cdef uint16_t* usual[2]
-    cdef uint8_t* slack[2]  # what the usual distance adds to the threshold
+    cdef uint8_t* adaptive[2]  # what the usual distance adds to the threshold
+    cdef uint8_t* threshold[2]
     cdef int32_t noise[2]  # the median distance, in 16ths
 
     def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height, int channels):
@@ -122,38 +135,50 @@ cdef class SmallPbas:
             self.samples[channel] = Samples(<uint8_t*>memory.unset(cells.size * count), count, 0)
             memset(self.samples[channel].levels, NEUTRAL, cells.size * count)
         for kind in range(2):
-            self.distance[kind], self.slack[kind] = new_layer(memory, cells), new_layer(memory, cells)
-            self.usual[kind] = new_wide_layer(memory, cells)
+            self.distance[kind], self.adaptive[kind] = new_layer(memory, cells), new_layer(memory, cells)
+            self.usual[kind], self.threshold[kind] = new_wide_layer(memory, cells), new_layer(memory, cells)
 
-    cdef void measure(self, Colours surprise, const uint8_t* busy) noexcept nogil:
+    cdef void measure(self, Colours residual, const uint8_t* frozen) noexcept nogil:
         cdef Samples ys = self.samples[0], us = self.samples[1], vs = self.samples[2]
         luma, chroma = self.distance[0], self.distance[1]
         cdef Py_ssize_t i, at
         cdef vec u, v
         for i in range(self.cells.vectors):
             at = i * LANES
-            v_store(luma + at, second_nearest_luma(v_load(surprise.layers[0] + at), sample_at(ys, at, 0)))
-        self.noise[0] = self.median_distance(luma, busy)
+            v_store(luma + at, second_nearest_luma(v_load(residual.layers[0] + at), sample_at(ys, at, 0)))
+        self.noise[0] = self.median_distance(luma, frozen)
         if self.channels > 1:
             for i in range(self.cells.vectors):
                 at = i * LANES
-                u, v = v_load(surprise.layers[1] + at), v_load(surprise.layers[2] + at)
+                u, v = v_load(residual.layers[1] + at), v_load(residual.layers[2] + at)
                 v_store(chroma + at, second_nearest_chroma(u, v, sample_at(us, at, 0), sample_at(vs, at, 0)))
-            self.noise[1] = self.median_distance(chroma, busy)
+            self.noise[1] = self.median_distance(chroma, frozen)
 
-    cdef int32_t median_distance(self, const uint8_t* distance, const uint8_t* busy) noexcept nogil:
+    cdef void set_thresholds(self, int contrast) noexcept nogil:
+        """The floor, plus the cell's adaptive threshold or, where the noise has just risen, the frame's."""
+        cdef Py_ssize_t kind, i
+        cdef vec floor, noise
+        contrast = clamp(contrast, LEAST_CONTRAST, FULL_CONTRAST)
+        for kind in range(min(self.channels, 2)):
+            adaptive, threshold = self.adaptive[kind], self.threshold[kind]
+            floor = v_all((CHROMA_FLOOR if kind else LUMA_FLOOR) * (contrast + 2) // FULL_CONTRAST)
+            noise = v_all(min(self.noise[kind] * R_PER_NOISE // 16, 255))
+            for i in range(self.cells.vectors):
+                v_store(threshold + i * LANES, v_add_sat(floor, v_max(v_load(adaptive + i * LANES), noise)))
+
+    cdef int32_t median_distance(self, const uint8_t* distance, const uint8_t* frozen) noexcept nogil:
         cdef int32_t[256] counts
         cdef int32_t total = 0
         cdef Py_ssize_t i, at
         memset(counts, 0, sizeof(counts))
         for i in range(self.cells.size // NOISE_SAMPLE_STEP):
             at = i * NOISE_SAMPLE_STEP
-            counts[distance[at]] += not busy[at]
-            total += not busy[at]
+            counts[distance[at]] += not frozen[at]
+            total += not frozen[at]
         return max(median_of(counts, total), 0)
 
-    cdef void learn(self, Colours surprise, const uint8_t* busy, Pace pace) noexcept nogil:
-        cdef uint64_t chance = LUMA_SAMPLES * rate_for(pace, SAMPLE_MILLISECONDS, 2), draw
+    cdef void learn(self, Colours residual, const uint8_t* frozen, Update update) noexcept nogil:
+        cdef uint64_t chance = LUMA_SAMPLES * rate_for(update, SAMPLE_MILLISECONDS, 2), draw
         cdef Py_ssize_t group, channel, kind
         cdef uint32_t which
         cdef Samples samples
@@ -164,11 +189,12 @@ cdef class SmallPbas:
                 which = draw >> 32
                 for channel in range(self.channels):
                     samples = self.samples[channel]
-                    replace_in_group(samples, group, which % samples.count, surprise.layers[channel], busy)
+                    replace_in_group(samples, group, which % samples.count, residual.layers[channel], frozen)
         for kind in range(min(self.channels, 2)):
-            follow_distance(self.cells, self.usual[kind], self.distance[kind], busy, pace, self.slack[kind])
+            usual, distance = self.usual[kind], self.distance[kind]
+            follow_distance(self.cells, usual, distance, frozen, update, self.adaptive[kind])
 
-    cdef void collect(self, Colours surprise, const uint8_t* unseen, int percent) noexcept nogil:
+    cdef void collect(self, Colours residual, const uint8_t* unseen, int percent) noexcept nogil:
         """While warming up: takes samples everywhere, for it is not yet known what moves all the time."""
         cdef Py_ssize_t group, channel
         cdef Samples* samples
@@ -176,10 +202,10 @@ cdef class SmallPbas:
             samples = &self.samples[channel]
             while samples.collected < samples.count * percent // 100:
                 for group in range(self.cells.size // GROUP):
-                    replace_in_group(samples[0], group, samples.collected, surprise.layers[channel], unseen)
+                    replace_in_group(samples[0], group, samples.collected, residual.layers[channel], unseen)
                 samples.collected += 1
 
-    cdef void settle(self, Backdrop backdrop) noexcept nogil:
+    cdef void settle(self, BackgroundModel background) noexcept nogil:
         """Ends the warm-up: the samples' median is the background, and their outliers were objects."""
         cdef uint8_t[WIDEST_VECTOR] medians, spreads
         cdef pair found
@@ -190,8 +216,8 @@ cdef class SmallPbas:
                 v_store(medians, found.first)
                 v_store(spreads, found.second)
                 for lane in range(LANES):
-                    backdrop.shift_cell(i * LANES + lane, channel, medians[lane] - NEUTRAL)
+                    background.shift_cell(i * LANES + lane, channel, medians[lane] - NEUTRAL)
                     self.usual[channel > 0][i * LANES + lane] += spreads[lane] * FIRST_USUAL_PER_SPREAD
         for channel in range(2):
             for i in range(self.cells.size):
-                self.slack[channel][i] = slack_for(self.usual[channel][i])
+                self.adaptive[channel][i] = threshold_for(self.usual[channel][i])

@@ -16,7 +16,7 @@ MOG_SHADOW = 127
 class FrameDifference:
     """Foreground is whatever differs from one static frame: the first."""
 
-    def __init__(self, width: int, height: int, colour: bool) -> None:
+    def __init__(self, width: int, height: int, colour: bool, settings: DetectorSettings) -> None:
         self._fast = native.Fast(width, height)
         self._background: Image | None = None
 
@@ -33,7 +33,7 @@ class FrameDifference:
 class Mog:
     """OpenCV's mixture of Gaussians, MOG2, at its defaults. Shadows count as background."""
 
-    def __init__(self, width: int, height: int, colour: bool) -> None:
+    def __init__(self, width: int, height: int, colour: bool, settings: DetectorSettings) -> None:
         import cv2
 
         self._fast = native.Fast(width, height)

@@ -51,7 +51,9 @@ def checked_yuv420(y: object, u: object, v: object) -> tuple[Image, Image, Image
     return luma, blue, red
 
 
-def checked_time(time: float) -> float:
+def checked_time(time: float | None) -> float | None:
+    if time is None:
+        return None
     try:
         if math.isfinite(time):
             return float(time)

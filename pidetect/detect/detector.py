@@ -23,7 +23,6 @@ from pidetect.settings.section import Section
 from pidetect.settings.validate import changed
 
 METHODS: dict[Mode, type[Method]] = {
-    "auto": Auto,
     "lfbbm+": LfbbmPlus,
     "pbas": Pbas,
     "lfbbm": Lfbbm,
@@ -57,7 +56,7 @@ class Detector:
         self._settings = changed(DetectorSettings(), _plain({"mode": mode, **settings}))
         self._period = 1 / changed(_Pace(), _plain({"fps": fps})).fps
         self._lock = threading.Lock()  # the kernels release the GIL, and reuse their memory
-        self._method: Method | None = None
+        self._method: Auto | Method | None = None
         self._size = (0, 0)
         self._colour = False
         self._last_time: float | None = None
@@ -68,9 +67,9 @@ class Detector:
         return self._settings
 
     def configure(self, settings: DetectorSettings) -> None:
-        """Applies new settings from the next frame. Only a change of mode forgets the background."""
+        """Applies them from the next frame. A new mode, or new parameters for it, forget the model."""
         with self._lock:
-            if settings.mode != self._settings.mode:
+            if settings.model != self._settings.model:
                 self._method = None
             self._settings = settings
 
@@ -80,26 +79,31 @@ class Detector:
             self._method = None
 
     def ignore(self, pixels: Flags | None) -> None:
-        """Hides the pixels that are True in an HxW array from the detector, or with None shows all again."""
+        """Hides the pixels that are True in an HxW array. Showing any again forgets the background."""
+        area = None if pixels is None else IgnoredArea(pixels)
         with self._lock:
-            self._ignored = None if pixels is None else IgnoredArea(pixels)
+            if self._ignored and not (area and area.contains(self._ignored)):
+                self._method = None
+            self._ignored = area
 
     def process(self, frame: Image, time: float | None = None) -> Result:
         """`frame` is uint8, HxW grey or HxWx3 BGR, with any strides. `time` is in seconds."""
-        return self._process((checked_frame(frame),), time)
+        return self.process_planes((checked_frame(frame),), checked_time(time))
 
     def process_yuv420(self, y: Image, u: Image, v: Image, time: float | None = None) -> Result:
         """The same for a camera's full-range planes, with `u` and `v` at half size."""
-        return self._process(checked_yuv420(y, u, v), time)
+        return self.process_planes(checked_yuv420(y, u, v), checked_time(time))
 
-    def _process(self, planes: Planes, time: float | None) -> Result:
-        if time is not None:
-            time = checked_time(time)
+    def process_planes(self, planes: Planes, time: float | None, all_keypoints: bool = True) -> Result:
+        """For the planes of a `Frame`, which need no checks.
+
+        Without `all_keypoints`, a quiet frame in `auto` gives the last frame's result again, which is empty.
+        """
         height, width = planes[0].shape[:2]
         colour = len(planes) > 1 or planes[0].ndim > 2
         with self._lock:
             if self._method is None:
-                self._method = METHODS[self._settings.mode](width, height, colour)
+                self._method = self._new_method(width, height, colour)
                 self._size, self._colour = (width, height), colour
             elif (width, height) != self._size:
                 raise FrameError(
@@ -108,10 +112,19 @@ class Detector:
                 )
             elif colour != self._colour:
                 planes = (native.to_grey(planes[0]) if colour else np.dstack(planes * 3),)
-            result = self._method.process(planes, self._advance(time), self.learning, self._settings)
-            if self._ignored:
-                self._ignored.clear(result)
-            return result
+            if self._ignored and self._ignored.shape != (height, width):
+                raise FrameError(f"the ignored pixels have shape {self._ignored.shape}, not the frame's")
+            step = self._advance(time), self.learning, self._settings
+            if isinstance(self._method, Auto):
+                return self._method.process(planes, *step, self._ignored, all_keypoints)
+            if not self._ignored:
+                return self._method.process(planes, *step)
+            return self._ignored.cleared(self._method.process(self._ignored.blackened(planes), *step))
+
+    def _new_method(self, width: int, height: int, colour: bool) -> Auto | Method:
+        if self._settings.mode == "auto":
+            return Auto(width, height, colour)
+        return METHODS[self._settings.mode](width, height, colour, self._settings)
 
     def _advance(self, time: float | None) -> float:
         """The seconds since the last frame. A clock that stands or steps back counts as one frame."""

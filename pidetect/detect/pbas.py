@@ -14,18 +14,18 @@ from pidetect.frame import Planes
 from pidetect.kernels import native
 from pidetect.settings.detector import DetectorSettings
 
-SETTLING_FRAMES = 35  # by when most of the first frame's samples have been replaced
 THINNEST_BAND = 12  # rows
 MEMORY_SHARE = 0.5  # of the machine's, that a model may take
 
 
-def _check_memory(width: int, height: int, colour: bool) -> None:
-    needed = native.Pbas.bytes_needed(width, height, colour)
+def _check_memory(width: int, height: int, colour: bool, samples: int) -> None:
+    needed = native.Pbas.bytes_needed(width, height, colour, samples)
     allowed = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") * MEMORY_SHARE
     if needed > allowed:
         raise FrameError(
             f"pbas needs {needed / 1e6:.0f} MB for frames of size {width}x{height}, but may take only "
-            f"{allowed / 1e6:.0f} MB of this machine's memory; use smaller frames or another mode"
+            f"{allowed / 1e6:.0f} MB of this machine's memory; "
+            "use smaller frames, fewer samples or another mode"
         )
 
 
@@ -38,8 +38,8 @@ def _bands(height: int, threads: int) -> list[tuple[int, int]]:
 
 
 class Pbas:
-    def __init__(self, width: int, height: int, colour: bool) -> None:
-        _check_memory(width, height, colour)
+    def __init__(self, width: int, height: int, colour: bool, settings: DetectorSettings) -> None:
+        _check_memory(width, height, colour, settings.pbas.samples)
         self._shape = (height, width)
         self._fast = native.Fast(width, height)
         self._model: native.Pbas | None = None
@@ -48,7 +48,7 @@ class Pbas:
 
     def process(self, planes: Planes, elapsed: float, learning: bool, settings: DetectorSettings) -> Result:
         planes = native.packed_planes(planes)
-        model = self._model = self._model or native.Pbas(planes)
+        model = self._model = self._model or native.Pbas(planes, settings.pbas)
         height, threads = self._shape[0], settings.threads
         if self._pool.size != threads:
             self._pool = ThreadPool(threads)
@@ -66,5 +66,5 @@ class Pbas:
         if learning:
             model.advance()
             self._learned += 1
-        settled = self._learned >= SETTLING_FRAMES
+        settled = self._learned >= settings.pbas.samples  # by when most of the first samples are replaced
         return Result(keypoints, native.under_mask(mask, keypoints), mask, "pbas", settled=settled)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from pidetect import Detector
 from pidetect.lab.dataset import find_videos
 from tests.support import accuracy
-from tests.support.ablation import auto_without
+from tests.support.pictures import wallpaper
 from tests.support.scenes import play
 
 FPS = 15
@@ -24,30 +24,6 @@ def test_the_labelled_videos(data):
     assert (plain >= (0.90, 0.85)).all()
     assert (relit >= (0.94, 0.88)).all()
     assert yuv420 == pytest.approx(plain, abs=0.01)
-
-
-def false_pixels(scene, without=None):
-    process = auto_without(without)
-    return sum(
-        np.count_nonzero(process(shot.frame).mask > shot.truth) * (shot.time > 3) for shot in play(scene)
-    )
-
-
-@pytest.mark.parametrize(
-    ("step", "scene"),
-    [
-        ("lfbbm", "gale"),
-        ("pbas", "real_water"),
-        ("shake", "swaying_pole"),
-        ("light", "local_lamp"),
-        ("tone", "fog_rolls_in"),
-        ("shading", "spotlight"),
-        ("sieve", "heavy_rain"),
-        ("ghosts", "car_leaves"),
-    ],
-)
-def test_each_step_removes_false_foreground(step, scene):
-    assert false_pixels(scene, without=step) > 1.2 * false_pixels(scene)
 
 
 def leaders(scene):
@@ -70,11 +46,6 @@ def test_the_lead_and_its_reason(scene, mode, reason):
     assert seen[0] == ("pbas", "learning the background")
     assert seen[-1] == (mode, reason)
     assert sum(before != after for before, after in pairwise(seen)) <= 3
-
-
-def wallpaper(width, height, seed=0):
-    coarse = np.random.default_rng(seed).integers(40, 160, (height // 8, width // 8, 3), np.uint8)
-    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)
 
 
 def warmed_up(background, **keywords):

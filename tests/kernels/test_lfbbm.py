@@ -10,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 ROOMY = 2048
-WITHOUT_NEIGHBOURS = {"min_neighbours": 0, "crowd": 9}
+WITHOUT_NEIGHBOURS = {"min_neighbours": 0, "fill_neighbours": 9}
 
 # Each event's positions, and its counter.
 TABLE_I = {
@@ -25,9 +25,9 @@ def points(pairs):
 
 
 class PlainLfbbmPlus:
-    def __init__(self, block, min_count, min_neighbours, crowd, max_age=np.inf, zone=1):
+    def __init__(self, block, min_count, min_neighbours, fill_neighbours, max_age=np.inf, zone=1):
         self.block, self.min_count, self.max_age, self.zone = block, min_count, max_age, zone
-        self.min_neighbours, self.crowd = min_neighbours, crowd
+        self.min_neighbours, self.fill_neighbours = min_neighbours, fill_neighbours
         self.events, self.now = {}, 0
 
     def block_of(self, point):
@@ -61,7 +61,7 @@ class PlainLfbbmPlus:
         active = {self.block_of(point) for point, flag in zip(keypoints, flags, strict=True) if flag}
         around = [len(grown([block], 1) & active - {block}) for block in map(self.block_of, keypoints)]
         return [
-            n >= self.crowd or (flag and n >= self.min_neighbours)
+            n >= self.fill_neighbours or (flag and n >= self.min_neighbours)
             for flag, n in zip(flags, around, strict=True)
         ]
 
@@ -106,7 +106,7 @@ SHARED = st.fixed_dictionaries(
         "block": st.integers(1, 8),
         "min_count": st.integers(2, 6),
         "min_neighbours": st.integers(0, 3),
-        "crowd": st.integers(3, 9),
+        "fill_neighbours": st.integers(3, 9),
     }
 )
 CLIPS = st.tuples(st.integers(1, 40), st.integers(1, 24), st.integers(0, 1000))

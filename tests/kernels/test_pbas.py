@@ -5,10 +5,16 @@ import cv2
 import numpy as np
 import pytest
 
+from pidetect.settings.detector import PbasSettings
 from tests.support.pictures import noise, overlap, patches
 from tests.support.plain_pbas import PaperPbas, RoundedPbas
 
 FROZEN = range(40, 45)
+PAPER = PbasSettings()
+OTHERS = [
+    PbasSettings(samples=12, min_matches=3, r_lower=12, r_scale=4, t_dec=1.5, t_inc=2.5, median_radius=1),
+    PbasSettings(samples=128, min_matches=1, r_step=0.2, r_scale=1, t_lower=5, t_upper=9, alpha=0),
+]
 
 
 def apply(model, planes, learning=True, cuts=()):
@@ -24,8 +30,8 @@ def apply(model, planes, learning=True, cuts=()):
     return mask
 
 
-def median(foreground):
-    return cv2.medianBlur(foreground * np.uint8(255), 9)
+def median(foreground, radius=4):
+    return cv2.medianBlur(foreground * np.uint8(255), 2 * radius + 1)
 
 
 def knife_edge(shape):
@@ -37,22 +43,27 @@ def knife_edge(shape):
 
 
 @cache
-def rounded_masks(shape):
+def rounded_masks(shape, given):
     clip = [np.moveaxis(np.atleast_3d(frame), 2, 0) for frame in knife_edge(shape)]
-    models = [RoundedPbas(value, channel) for channel, value in enumerate(clip[0])]
+    models = [RoundedPbas(value, channel, given) for channel, value in enumerate(clip[0])]
     return [
         median(
-            np.any([m.apply(value, index not in FROZEN) for m, value in zip(models, frame, strict=True)], 0)
+            np.any([m.apply(value, index not in FROZEN) for m, value in zip(models, frame, strict=True)], 0),
+            given.median_radius,
         )
         for index, frame in enumerate(clip)
     ]
 
 
-@pytest.mark.parametrize("shape", [(16, 70), (14, 33, 3), (12, 32), (1, 9), (9, 1, 3)])
+@pytest.mark.parametrize(
+    ("shape", "given"),
+    [(shape, PAPER) for shape in [(16, 70), (14, 33, 3), (12, 32), (1, 9), (9, 1, 3)]]
+    + [((16, 70), given) for given in OTHERS],
+)
 @pytest.mark.parametrize("bands", [1, 3])
-def test_every_pixel_is_as_numpy_has_it(kernels, shape, bands):
-    clip, expected = list(knife_edge(shape)), rounded_masks(shape)
-    model, cuts = kernels.Pbas((clip[0],)), [shape[0] * i // bands for i in range(1, bands)]
+def test_every_pixel_is_as_numpy_has_it(kernels, shape, given, bands):
+    clip, expected = list(knife_edge(shape)), rounded_masks(shape, given)
+    model, cuts = kernels.Pbas((clip[0],), given), [shape[0] * i // bands for i in range(1, bands)]
     masks = [apply(model, (frame,), index not in FROZEN, cuts) for index, frame in enumerate(clip)]
     assert np.array_equal(masks, expected)
     assert sum(0 < mask.mean() < 255 for mask in masks) >= (15 if min(shape[:2]) > 1 else 1)
@@ -74,7 +85,7 @@ def pond_and_visitor():
 
 def test_rounding_and_shared_draws_keep_to_the_paper(kernels):
     clip, expected = pond_and_visitor()
-    model = kernels.Pbas((clip[0],))
+    model = kernels.Pbas((clip[0],), PAPER)
     masks = np.array([apply(model, (frame,)) for frame in clip])
     assert overlap(masks, expected) > 0.95
     assert not masks[100:, :, :32].any()
@@ -94,7 +105,7 @@ def test_yuv_is_seen_as_its_bgr(kernels, shape, half):
         return np.floor(bgr + 0.5).clip(0, 255).astype(np.uint8)
 
     clip = [(y, noise(half, 1), noise(half, 2)) for y in knife_edge(shape)]
-    ours, theirs = kernels.Pbas(clip[0]), kernels.Pbas((converted(*clip[0]),))
+    ours, theirs = kernels.Pbas(clip[0], PAPER), kernels.Pbas((converted(*clip[0]),), PAPER)
     masks = [apply(ours, planes) for planes in clip]
     assert np.array_equal(masks, [apply(theirs, (converted(*planes),)) for planes in clip])
     assert np.any(masks)

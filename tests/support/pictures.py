@@ -1,5 +1,6 @@
 """Small generated pictures for the tests of the kernels, in all the layouts that NumPy allows."""
 
+import cv2
 import numpy as np
 from hypothesis import strategies as st
 
@@ -55,3 +56,9 @@ def yuv420(bgr):
 def overlap(a, b):
     """The F1 score of one mask against another."""
     return 2 * np.count_nonzero((a > 0) & (b > 0)) / (np.count_nonzero(a) + np.count_nonzero(b))
+
+
+def wallpaper(width, height, grain=8, seed=0):
+    """Smooth blobs of colour, `grain` pixels wide."""
+    coarse = np.random.default_rng(seed).integers(40, 160, (height // grain, width // grain, 3), np.uint8)
+    return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_CUBIC)

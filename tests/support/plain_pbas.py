@@ -58,18 +58,23 @@ class PaperPbas:
         return foreground
 
 
-def draws(frame, lines, for_neighbour):
+def draws(frame, lines, for_neighbour, given):
     """For each row: the highest T that updates, the sample, the neighbour, the highest sum that steps T."""
     key = (frame << 32 | lines << 1 | for_neighbour).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
     for shift, factor in (30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1):
         key = (key ^ key >> np.uint64(shift)) * np.uint64(factor)
     a, b, c, d = key.view("<u2").reshape(-1, 4).T.astype(int)
     return (
-        np.minimum(65536 // (a + 1), T_UPPER)[:, None],
-        c * N >> 16,
+        np.minimum(65536 // (a + 1), given.t_upper)[:, None],
+        c * given.samples >> 16,
         d >> 13,
-        (65536 * N // (b + 1))[:, None],
+        (65536 * given.samples // (b + 1))[:, None],
     )
+
+
+def t_step(rate, total, limit):
+    whole = int(np.ceil(rate))
+    return whole * (total <= limit * (rate / max(whole, 1)))
 
 
 def whole_gradient(value):
@@ -92,22 +97,24 @@ def scaled(gradient, factor, bits):
 class RoundedPbas:
     """Whole numbers, with R and the gradient's weight in 64ths, and one draw for each row."""
 
-    def __init__(self, value, channel):
+    def __init__(self, value, channel, given):
+        self.given = given
         self.frame, self.lines = 0, np.arange(len(value)) + channel * len(value)
         self.weight = self.right_weight(whole_gradient(value))
-        self.samples = np.array([[value, scaled(whole_gradient(value), self.weight, 6)]] * N)
-        self.distances = np.zeros((N, *value.shape), int)
-        self.r, self.t = np.full(value.shape, R_LOWER * 64), np.full(value.shape, T_LOWER)
+        self.samples = np.array([[value, scaled(whole_gradient(value), self.weight, 6)]] * given.samples)
+        self.distances = np.zeros((given.samples, *value.shape), int)
+        self.r, self.t = np.full(value.shape, given.r_lower * 64), np.full(value.shape, given.t_lower)
 
-    @staticmethod
-    def right_weight(gradient):
-        return np.clip(ALPHA * 64 * gradient.size // (gradient.sum() + 1), 1, 255)
+    def right_weight(self, gradient):
+        return np.clip(
+            round(self.given.alpha * 64) * gradient.size // (gradient.sum() + 1), self.given.alpha > 0, 255
+        )
 
     def apply(self, value, learning):
         gradient = whole_gradient(value)
         now = np.array([value, scaled(gradient, self.weight, 6)])
         distance = np.abs(self.samples - now).sum(1)
-        foreground = (distance * 64 < self.r).sum(0) < MIN_MATCHES
+        foreground = (distance * 64 < self.r).sum(0) < self.given.min_matches
         if learning:
             self.learn(now, distance.min(0), foreground)
             self.spread(now, np.where(foreground, 255, self.t_before))
@@ -116,27 +123,31 @@ class RoundedPbas:
         return foreground
 
     def learn(self, now, least, foreground):
-        period, slot, _, step_limit = draws(self.frame, self.lines, 0)
+        given = self.given
+        period, slot, _, step_limit = draws(self.frame, self.lines, 0, given)
         if self.frame < FILLING_FRAMES:
-            self.samples[self.frame], self.distances[self.frame] = now, least
+            first = self.frame % given.samples
+            self.samples[first], self.distances[first] = now, least
         else:
             y, x = np.nonzero(~foreground & (self.t <= period))
             self.samples[slot[y], :, y, x], self.distances[slot[y], y, x] = now[:, y, x].T, least[y, x]
-        total, step = self.distances.sum(0), self.r * 1638 >> 15
-        self.r = (self.r + np.where(self.r * N // (64 * R_SCALE) > total, -step, step)).clip(
-            R_LOWER * 64, 255 * 64
+        total, step = self.distances.sum(0), self.r * int(32768 * given.r_step) >> 15
+        self.r = (
+            self.r + np.where(self.r * given.samples // (64 * given.r_scale) > total, -step, step)
+        ).clip(given.r_lower * 64, 255 * 64)
+        total, step_limit = np.maximum(total, given.samples), np.minimum(step_limit, 65535)
+        steps = np.where(
+            foreground, t_step(given.t_inc, total, step_limit), -t_step(given.t_dec, total, step_limit)
         )
-        total, step_limit = np.maximum(total, N), np.minimum(step_limit, 65535)
-        steps = np.where(foreground, 1 * (total <= step_limit), -1 * (total <= step_limit // 20))
-        self.t_before, self.t = self.t, (self.t + steps).clip(T_LOWER, T_UPPER)
+        self.t_before, self.t = self.t, (self.t + steps).clip(given.t_lower, given.t_upper)
 
     def spread(self, now, periods):
-        period, slot, neighbour, _ = draws(self.frame, self.lines, 1)
+        period, slot, neighbour, _ = draws(self.frame, self.lines, 1, self.given)
         y, x = np.indices(periods.shape) + 1 + NEIGHBOURS[neighbour].T[..., None]
         y, x = np.nonzero(np.pad(periods, 1, constant_values=255)[y, x] <= period)
         self.samples[slot[y], :, y, x] = now[:, y, x].T
 
     def follow_weight(self, weight):
-        if abs(weight - self.weight) * 8 > self.weight:
+        if self.weight and abs(weight - self.weight) * 8 > self.weight:
             self.samples[:, 1] = scaled(self.samples[:, 1], (weight << 7) // self.weight, 7)
             self.weight = weight

@@ -1,11 +1,11 @@
-# Foreground that stays: ghosts, objects whose time is up, and things that have begun to move for good.
+# Foreground that stays: ghosts, still objects whose time is up, and background that has begun to move.
 
 cdef enum:
-    GHOST_LESSONS = 2  # of stillness, before a blob is tested
-    GHOST_EDGE_PERCENT = 70
-    RETURNED_PERCENT = 80
-    FEWEST_EDGES = 6
-    CHURN_LESSONS = 20  # of change, after which foreground is learned like water
+    GHOST_PERIODS = 2  # update periods of stillness, before a blob is tested
+    GHOST_EDGE_PERCENT = 70  # of the background's contrast along the outline, which a ghost's frame lacks
+    RETURNED_PERCENT = 80  # of a blob's cells that show their former background again
+    FEWEST_EDGES = 6  # sides of cells; a shorter outline proves nothing
+    CHURN_PERIODS = 40  # of changing foreground, after which it is learned, as a fountain must be
 
 
 cdef struct Outline:
@@ -27,53 +27,40 @@ cdef inline bint is_ghost(Outline outline) noexcept nogil:
 
 
 @cython.final
-cdef class Lingering:
+cdef class Stationary:
     cdef Cells cells
     cdef Runs runs
     cdef Outline* outlines
-    cdef uint8_t* earlier  # the luma's surprise at the last lesson
-    cdef uint8_t* calm  # lessons as foreground without a change
-    cdef uint8_t* churn  # lessons as foreground with a change, less the others
-    cdef uint32_t* held  # lessons as foreground
-    cdef uint8_t* still
+    cdef uint8_t* churn  # update periods as foreground that changes, less the others
+    cdef uint32_t* held  # update periods as foreground
+    cdef uint8_t* still  # 255 for foreground that does not change
 
     def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height):
         cdef Cells cells = cells_for(width, height)
         self.cells = cells
         self.runs = new_runs(memory, cells.width, cells.height)
         self.outlines = <Outline*>memory.unset(cells.size // 4 * sizeof(Outline))
-        self.earlier, self.calm = new_layer(memory, cells), new_layer(memory, cells)
         self.churn, self.still = new_layer(memory, cells), new_layer(memory, cells)
         self.held = <uint32_t*>memory.zeroed(cells.size * sizeof(uint32_t))
 
-    cdef void review(
-        self, const uint8_t* foreground, const uint8_t* surprise, const uint8_t* threshold
-    ) noexcept nogil:
+    cdef void review(self, const uint8_t* foreground, const uint8_t* stillness, Update update) noexcept nogil:
         cdef Py_ssize_t i, at
-        cdef vec where, now, is_same, calm, churn, one = v_all(1)
+        cdef vec where, periods, churn, changes, step = v_all(periods_in(update))
         for i in range(self.cells.vectors):
             at = i * LANES
-            where, now = v_load(foreground + at), v_load(surprise + at)
-            is_same = v_at_least(v_load(threshold + at), v_distance(now, v_load(self.earlier + at)))
-            calm = v_and(v_add_sat(v_load(self.calm + at), one), v_and(where, is_same))
-            churn = v_load(self.churn + at)
-            churn = v_select(v_and_not(where, is_same), v_add_sat(churn, one), v_sub_sat(churn, one))
-            v_store(self.earlier + at, now)
-            v_store(self.calm + at, calm)
-            v_store(self.churn + at, churn)
-            v_store(self.still + at, v_at_least(calm, v_all(GHOST_LESSONS)))
+            where, periods, churn = v_load(foreground + at), v_load(stillness + at), v_load(self.churn + at)
+            changes = v_and(where, v_equal(periods, v_all(0)))
+            v_store(self.churn + at, v_select(changes, v_add_sat(churn, v_all(1)), v_sub_sat(churn, step)))
+            v_store(self.still + at, v_and(where, v_at_least(periods, v_all(GHOST_PERIODS))))
 
-    cdef void release_churning(self, uint8_t* busy) noexcept nogil:
-        cdef Py_ssize_t i, at
-        for i in range(self.cells.vectors):
-            at = i * LANES
-            store_where(busy + at, v_at_least(v_load(self.churn + at), v_all(CHURN_LESSONS)), v_all(0))
+    cdef inline vec is_churning(self, Py_ssize_t at) noexcept nogil:
+        return v_at_least(v_load(self.churn + at), v_all(CHURN_PERIODS))
 
     cdef void absorb_overdue(
-        self, const uint8_t* foreground, Colours seen, Backdrop backdrop, uint32_t added, uint32_t allowed
+        self, const uint8_t* foreground, Colours seen, BackgroundModel model, Update update, uint32_t allowed
     ) noexcept nogil:
         cdef uint32_t* held = self.held
-        cdef uint32_t longest = 0
+        cdef uint32_t longest = 0, added = periods_in(update)
         cdef Py_ssize_t at
         for at in range(self.cells.size):
             held[at] = (held[at] + added) & <uint32_t><int8_t>foreground[at]
@@ -81,48 +68,53 @@ cdef class Lingering:
         if longest >= allowed:
             for at in range(self.cells.size):
                 if held[at] >= allowed:
-                    backdrop.absorb(seen, at)
+                    model.absorb(seen, at)
                     held[at] = 0
 
-    cdef void absorb_ghosts(self, const uint8_t* foreground, Colours seen, Backdrop backdrop) noexcept nogil:
+    cdef void absorb_ghosts(
+        self, const uint8_t* foreground, Colours seen, BackgroundModel model
+    ) noexcept nogil:
         find_runs(as_plane(self.cells, self.still), &self.runs)
         memset(self.outlines, 0, number_blobs(self.runs) * sizeof(Outline))
         cdef Py_ssize_t i, at, start
         cdef Run run
         for i in range(self.runs.count):
-            self.trace(self.runs.at[i], foreground, seen, backdrop)
+            self.trace(self.runs.at[i], foreground, seen, model)
         for i in range(self.runs.count):
             run = self.runs.at[i]
             if is_ghost(self.outlines[run.link]):
                 start = cell_at(self.cells, run.start, run.y)
                 for at in range(start, start + run.stop - run.start):
-                    backdrop.absorb(seen, at)
+                    model.absorb(seen, at)
 
-    cdef void trace(self, Run run, const uint8_t* foreground, Colours seen, Backdrop backdrop) noexcept nogil:
+    cdef void trace(
+        self, Run run, const uint8_t* foreground, Colours seen, BackgroundModel model
+    ) noexcept nogil:
         cdef Outline* outline = self.outlines + run.link
         cdef Py_ssize_t at, start = cell_at(self.cells, run.start, run.y), stop = start + run.stop - run.start
         cdef Py_ssize_t down = self.cells.stride
         if run.start > 0:
-            cross_edge(outline, start, -1, foreground, seen, backdrop)
+            cross_edge(outline, start, -1, foreground, seen, model)
         if run.stop < self.cells.width:
-            cross_edge(outline, stop - 1, 1, foreground, seen, backdrop)
+            cross_edge(outline, stop - 1, 1, foreground, seen, model)
         outline.cells += stop - start
         for at in range(start, stop):
-            outline.returned += backdrop.has_returned(seen.layers[0], at)
+            outline.returned += model.has_returned(seen.layers[0], at)
             if run.y > 0 and not self.still[at - down]:
-                cross_edge(outline, at, -down, foreground, seen, backdrop)
+                cross_edge(outline, at, -down, foreground, seen, model)
             if run.y < self.cells.height - 1 and not self.still[at + down]:
-                cross_edge(outline, at, down, foreground, seen, backdrop)
+                cross_edge(outline, at, down, foreground, seen, model)
 
 
 cdef inline void cross_edge(
-    Outline* outline, Py_ssize_t at, int outward, const uint8_t* foreground, Colours seen, Backdrop backdrop
+    Outline* outline, Py_ssize_t at, int outward,
+    const uint8_t* foreground, Colours seen, BackgroundModel model,
 ) noexcept nogil:
     cdef Py_ssize_t channel, inner = at - outward, outer = at + 2 * outward
     if foreground[at + outward]:
         outline.joins += 1
         return
     outline.edges += 1
-    for channel in range(backdrop.channels):
+    for channel in range(model.channels):
         outline.seen += abs(seen.layers[channel][inner] - seen.layers[channel][outer])
-        outline.expected += abs(backdrop.lit.layers[channel][inner] - backdrop.lit.layers[channel][outer])
+        outline.expected += abs(model.lit.layers[channel][inner] - model.lit.layers[channel][outer])

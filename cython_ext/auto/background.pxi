@@ -1,9 +1,9 @@
-# The backdrop: the mean picture of the background, and how it should look in the present light.
+# The mean picture of the background, and how it should look in the present light.
 
 cdef enum:
-    FINE_BITS = 7  # below a level, in running means
-    WORTH_REMEMBERING = 8  # levels
-    BACKDROP_MILLISECONDS = 8000
+    WORTH_REMEMBERING = 8  # levels by which an absorbed cell must differ for its former level to be kept
+    BACKGROUND_MILLISECONDS = 8000  # the time constant of the mean
+    CORRECTION_MILLISECONDS = 600  # the same where the mean is known to be wrong
 
 
 cdef inline vec relit_luma(vec base, wide gain, vec seen) noexcept nogil:
@@ -27,28 +27,30 @@ cdef inline vec relit_chroma(vec base, wide gain, wide cast, vec luma) noexcept 
     return w_narrow(w_shift_right(w_sub_sat(w_add(colour, tint), raised), 4))
 
 
-cdef inline uint16_t stepped(uint16_t mean, uint8_t level, int16_t rate) noexcept nogil:
-    """A running mean, with FINE_BITS, after one more level."""
-    return mean + ((<int16_t>((level << FINE_BITS) - mean) * rate + WHOLE_RATE // 2) >> RATE_BITS)
-
-
-cdef inline uint8_t rounded(uint16_t mean) noexcept nogil:
-    return <uint16_t>(mean + (1 << FINE_BITS - 1)) >> FINE_BITS
+cdef inline vec outside_range(vec level, const uint8_t* expected, Py_ssize_t stride) noexcept nogil:
+    """How far a level lies outside the range of the 3x3 cells around `expected`. A small shift gives 0."""
+    cdef vec least = v_all(255), most = v_all(0), other
+    cdef Py_ssize_t x, y
+    for y in range(-1, 2):
+        for x in range(-1, 2):
+            other = v_load(expected + y * stride + x)
+            least, most = v_min(least, other), v_max(most, other)
+    return v_or(v_sub_sat(level, most), v_sub_sat(least, level))
 
 
 @cython.final
-cdef class Backdrop:
+cdef class BackgroundModel:
     cdef Cells cells
     cdef int channels
     cdef uint16_t* means[CHANNELS]
     cdef Colours base  # the means, rounded
     cdef Colours lit  # what is expected in this frame
-    cdef Colours surprise  # what is seen less what is expected, from NEUTRAL
+    cdef Colours residual  # what is seen less what is expected, from NEUTRAL
     cdef uint8_t* former  # the luma that the last ghost or still object replaced, or 0
-    cdef Tone tone
+    cdef uint8_t* age  # the update periods in which the frame has matched the mean, up to 255
     cdef uint16_t* gain
     cdef uint16_t* cast
-    cdef uint8_t* spare
+    cdef uint8_t* target  # what one channel's mean moves towards
 
     def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height, int channels):
         cdef Cells cells = cells_for(width, height)
@@ -57,53 +59,51 @@ cdef class Backdrop:
         for channel in range(channels):
             self.means[channel] = new_wide_layer(memory, cells)
         self.base, self.lit = new_colours(memory, cells), new_colours(memory, cells)
-        self.surprise = new_colours(memory, cells)
+        self.residual = new_colours(memory, cells)
         self.gain, self.cast = new_wide_layer(memory, cells), new_wide_layer(memory, cells)
-        self.spare, self.former = new_layer(memory, cells), new_layer(memory, cells)
+        self.target, self.former = new_layer(memory, cells), new_layer(memory, cells)
+        self.age = new_layer(memory, cells)
+
+    cdef inline Mean mean_of(self, int channel) noexcept nogil:
+        return Mean(self.means[channel], self.base.layers[channel])
 
     cdef void start_from(self, Colours seen) noexcept nogil:
         cdef int channel
         for channel in range(self.channels):
-            self.follow(channel, seen.layers[channel], WHOLE_RATE)
+            follow(self.cells, self.mean_of(channel), seen.layers[channel], WHOLE_RATE, self.age, WHOLE_RATE)
 
-    cdef void follow(self, int channel, const uint8_t* target, int16_t rate) noexcept nogil:
-        cdef uint16_t* mean = self.means[channel]
-        cdef uint8_t* base = self.base.layers[channel]
-        cdef Py_ssize_t at
-        for at in range(self.cells.size):
-            mean[at] = stepped(mean[at], target[at], rate)
-            base[at] = rounded(mean[at])
-
-    cdef Colours toned(self) noexcept nogil:
-        """The base through the tone curve, valid until the next lesson."""
-        cdef Colours toned = self.base
-        toned.layers[0] = apply_tone(&self.tone, self.cells, self.base.layers[0], self.spare)
-        return toned
-
-    cdef void relight(self, Colours seen, Colours toned, Lighting lighting) noexcept nogil:
+    cdef void relight(self, Colours seen, Lighting lighting) noexcept nogil:
         interpolate(self.cells, lighting.gain, self.gain)
-        self.relight_luma(seen.layers[0], toned.layers[0])
+        self.relight_luma(seen.layers[0], self.base.layers[0])
         if self.channels > 1:
             self.relight_chroma(1, seen.layers[1], lighting.u_cast)
             self.relight_chroma(2, seen.layers[2], lighting.v_cast)
 
-    cdef void retone(self, Colours seen, const uint8_t* busy, int32_t gain) noexcept nogil:
-        if refit_tone(&self.tone, self.cells, self.base.layers[0], self.surprise.layers[0], busy, gain):
-            self.relight_luma(seen.layers[0], self.toned().layers[0])
+    cdef void fill_unseen(self, Colours seen, const uint8_t* unseen) noexcept nogil:
+        """Puts what is expected into the cells that are not seen, so that they show no object."""
+        cdef Py_ssize_t channel, i, at
+        for channel in range(self.channels):
+            level, lit = seen.layers[channel], self.lit.layers[channel]
+            residual = self.residual.layers[channel]
+            for i in range(self.cells.vectors):
+                at = i * LANES
+                store_where(level + at, v_load(unseen + at), v_load(lit + at))
+                store_where(residual + at, v_load(unseen + at), v_all(NEUTRAL))
+            repeat_edges(self.cells, level)
 
     cdef void relight_luma(self, const uint8_t* seen, const uint8_t* base) noexcept nogil:
-        lit, surprise, gain = self.lit.layers[0], self.surprise.layers[0], self.gain
+        lit, residual, gain = self.lit.layers[0], self.residual.layers[0], self.gain
         cdef Py_ssize_t i, at
         cdef vec level
         for i in range(self.cells.vectors):
             at = i * LANES
             level = relit_luma(v_load(base + at), w_load(gain + at), v_load(seen + at))
             v_store(lit + at, level)
-            v_store(surprise + at, signed_difference(v_load(seen + at), level))
+            v_store(residual + at, signed_difference(v_load(seen + at), level))
 
     cdef void relight_chroma(self, int channel, const uint8_t* seen, const int32_t* casts) noexcept nogil:
         base, luma, gain, cast = self.base.layers[channel], self.lit.layers[0], self.gain, self.cast
-        lit, surprise = self.lit.layers[channel], self.surprise.layers[channel]
+        lit, residual = self.lit.layers[channel], self.residual.layers[channel]
         cdef Py_ssize_t i, at
         cdef vec level
         interpolate(self.cells, casts, cast)
@@ -111,14 +111,25 @@ cdef class Backdrop:
             at = i * LANES
             level = relit_chroma(v_load(base + at), w_load(gain + at), w_load(cast + at), v_load(luma + at))
             v_store(lit + at, level)
-            v_store(surprise + at, signed_difference(v_load(seen + at), level))
+            v_store(residual + at, signed_difference(v_load(seen + at), level))
 
-    cdef void learn(self, Colours seen, const uint8_t* busy, Pace pace) noexcept nogil:
-        """Moves towards what is seen or, behind objects, towards what would be seen in this light."""
-        cdef int channel
+    cdef void learn(
+        self, Colours seen, const uint8_t* frozen, const uint8_t* stale,
+        const uint8_t* outliers, Update update,
+    ) noexcept nogil:
+        """Moves towards what is seen, quickly where `stale`. Behind objects it only follows the light."""
+        cdef int16_t rate = rate_for(update, BACKGROUND_MILLISECONDS, 1)
+        cdef int16_t correction = rate_for(update, CORRECTION_MILLISECONDS, 1)
+        cdef Py_ssize_t channel, i, at
+        cdef vec matches, periods = v_all(periods_in(update))
         for channel in range(self.channels):
-            select_cells(self.cells, busy, self.lit.layers[channel], seen.layers[channel], self.spare)
-            self.follow(channel, self.spare, rate_for(pace, BACKDROP_MILLISECONDS, 1))
+            select_cells(self.cells, frozen, self.lit.layers[channel], seen.layers[channel], self.target)
+            follow(self.cells, self.mean_of(channel), self.target, rate, stale, correction)
+        age = self.age
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            matches = v_and_not(periods, v_or(v_load(frozen + at), v_load(outliers + at)))
+            v_store(age + at, v_and_not(v_add_sat(v_load(age + at), matches), v_load(stale + at)))
 
     cdef inline void shift_cell(self, Py_ssize_t at, int channel, int32_t levels) noexcept nogil:
         """Changes the background so that the cell is expected to be so many levels higher."""
@@ -130,7 +141,7 @@ cdef class Backdrop:
         """Takes what is seen in a cell for its background."""
         cdef int channel
         if abs(seen.layers[0][at] - self.lit.layers[0][at]) >= WORTH_REMEMBERING:
-            self.former[at] = max(self.base.layers[0][at], 1)
+            self.former[at], self.age[at] = max(self.base.layers[0][at], 1), 0
         for channel in range(self.channels):
             self.shift_cell(at, channel, seen.layers[channel][at] - self.lit.layers[channel][at])
             self.lit.layers[channel][at] = seen.layers[channel][at]

@@ -1,0 +1,115 @@
+# The cheap tests that decide what is worth more work: which cells differ by more than PBAS's threshold, and
+# which tiles hold enough of them for the network to look at.
+
+cdef enum:
+    TILE_WIDTH = 32  # cells
+    TILE_HEIGHT = 8
+    TILE_REACH = 3  # cells; what is this near to a tile makes it active, so that no outline is cut
+    MOST_TILES = (MOST_CELLS // TILE_WIDTH) * (MOST_CELLS // TILE_HEIGHT)
+    USUAL_SENSITIVITY = 16  # sensitivity is in 16ths
+
+
+cdef struct Tiles:
+    int across, count
+    uint8_t[MOST_TILES] is_active
+
+
+cdef inline vec amplified(vec difference, uint8_t sensitivity) noexcept nogil:
+    return difference if sensitivity == USUAL_SENSITIVITY else scaled(difference, sensitivity, 4)
+
+
+cdef inline pair grade(vec distance, vec threshold) noexcept nogil:
+    """Not 0 where the distance is over the threshold, and the same for twice the threshold."""
+    cdef vec excess = v_sub_sat(distance, threshold)
+    return pair(excess, v_sub_sat(excess, threshold))
+
+
+@cython.final
+cdef class Outliers:
+    cdef Cells cells
+    cdef uint8_t* weak  # 255 where the luma's or the chroma's distance is over its threshold
+    cdef uint8_t* significant  # 255 where it is over twice that, or is weak beside another weak cell
+
+    def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height):
+        self.cells = cells_for(width, height)
+        self.weak, self.significant = new_layer(memory, self.cells), new_layer(memory, self.cells)
+
+    cdef inline void mark(
+        self, Py_ssize_t at, vec luma, vec chroma, uint8_t** thresholds, const uint8_t* unseen
+    ) noexcept nogil:
+        cdef pair by_luma = grade(luma, v_load(thresholds[0] + at))
+        cdef pair by_chroma = grade(chroma, v_load(thresholds[1] + at))
+        cdef vec is_within = v_equal(v_or(by_luma.first, by_chroma.first), v_all(0))
+        v_store(self.weak + at, v_xor(v_or(is_within, v_load(unseen + at)), v_all(255)))
+        v_store(self.significant + at, v_or(by_luma.second, by_chroma.second))
+
+    cdef bint drop_lone(self) noexcept nogil:
+        """Completes `significant`, and says whether any cell is."""
+        weak, significant = self.weak, self.significant
+        cdef Py_ssize_t i, at, stride = self.cells.stride
+        cdef vec support, found = v_all(0)
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            support = v_or(v_load(significant + at), v_or(v_load(weak + at + 1), v_load(weak + at + stride)))
+            v_store(significant + at, v_and_not(v_load(weak + at), v_equal(support, v_all(0))))
+            found = v_or(found, v_load(significant + at))
+        return v_any(found)
+
+    cdef void from_background(
+        self, SmallPbas pbas, const uint8_t* unseen, uint8_t sensitivity
+    ) noexcept nogil:
+        """The cells that are far from PBAS's samples."""
+        cdef uint8_t* thresholds[2]
+        thresholds[0], thresholds[1] = pbas.threshold[0], pbas.threshold[1]
+        luma, chroma = pbas.distance[0], pbas.distance[1]
+        cdef Py_ssize_t i, at
+        cdef vec by_luma
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            by_luma = amplified(v_load(luma + at), sensitivity)
+            self.mark(at, by_luma, amplified(v_load(chroma + at), sensitivity), thresholds, unseen)
+        self.drop_lone()
+
+    cdef bint from_frame(
+        self, Colours seen, Colours other, SmallPbas pbas, const uint8_t* unseen, uint8_t sensitivity
+    ) noexcept nogil:
+        """The cells that are far from another frame's. Says whether any is significant."""
+        cdef uint8_t* thresholds[2]
+        thresholds[0], thresholds[1] = pbas.threshold[0], pbas.threshold[1]
+        cdef Py_ssize_t i, at
+        cdef bint has_colour = pbas.channels > 1
+        cdef vec luma, chroma = v_all(0)
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            luma = amplified(gap_at(seen, other, 0, at), sensitivity)
+            if has_colour:
+                chroma = v_add_sat(gap_at(seen, other, 1, at), gap_at(seen, other, 2, at))
+            self.mark(at, luma, amplified(chroma, sensitivity), thresholds, unseen)
+        return self.drop_lone()
+
+    cdef void find_tiles(self, const uint8_t* foreground, Tiles* tiles) noexcept nogil:
+        """A tile is active near a significant cell, or near the last frame's foreground."""
+        cdef Py_ssize_t tile, y, i, at, start
+        cdef vec found
+        for tile in range(tiles.count):
+            found, start = v_all(0), tile_start(self.cells, tiles, tile)
+            for y in range(-TILE_REACH, TILE_HEIGHT + TILE_REACH):
+                for i in range(TILE_WIDTH // LANES):
+                    at = start + y * self.cells.stride + i * LANES
+                    found = v_or(found, v_load(foreground + at))
+                    found = v_or(found, v_load(self.significant + at - TILE_REACH))
+                    found = v_or(found, v_load(self.significant + at + TILE_REACH))
+            tiles.is_active[tile] = v_any(found)
+
+
+cdef inline vec gap_at(Colours one, Colours other, int channel, Py_ssize_t at) noexcept nogil:
+    return v_distance(v_load(one.layers[channel] + at), v_load(other.layers[channel] + at))
+
+
+cdef inline Point tile_corner(const Tiles* tiles, int tile) noexcept nogil:
+    return Point(tile % tiles.across * TILE_WIDTH, tile // tiles.across * TILE_HEIGHT)
+
+
+cdef inline Py_ssize_t tile_start(Cells cells, const Tiles* tiles, int tile) noexcept nogil:
+    cdef Point corner = tile_corner(tiles, tile)
+    return cell_at(cells, corner.x, corner.y)

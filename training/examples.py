@@ -1,0 +1,76 @@
+"""Plays scenes through the real detector, and keeps what its network saw beside what it should have said."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pidetect.detect.auto import Auto
+from pidetect.detect.network import INPUTS, Layers, Packed
+from pidetect.detect.result import FOREGROUND_CONFIDENCE, Result
+from pidetect.lab.truth import FOREGROUND, SHADOW
+from pidetect.settings.detector import DetectorSettings
+from training.scenes import Scene
+from training.stage import Array, moved
+
+ACTIVE, SHARE, SCORED, OBJECT_KEYPOINTS, KEYPOINTS = range(len(INPUTS), len(INPUTS) + 5)
+"""The channels after the inputs. The shares that objects cover and that are scored are in 255ths."""
+EXAMPLES_PER_SCENE = 7
+ANCHORS = 12
+SETTINGS = DetectorSettings()
+
+
+@dataclass
+class Example:
+    cells: Array
+    """Rows x columns x channels, of bytes."""
+    anchors: Array
+    """The rows and columns of cells worth a crop: mistakes, objects, and anywhere that the network ran."""
+
+
+def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> list[Example]:
+    frames = np.flatnonzero(scene.is_labelled)
+    frames = frames[frames * scene.period > 0.5]
+    if not len(frames):
+        return []
+    likelihood = np.sqrt(frames)  # a daemon's model is nearly always old
+    count = min(EXAMPLES_PER_SCENE, len(frames))
+    wanted = set(random.choice(frames, count, replace=False, p=likelihood / likelihood.sum()).tolist())
+    auto, found = None, []
+    for index, shot in zip(range(max(wanted) + 1), scene.shots, strict=False):
+        picture = cv2.cvtColor(shot.bgr, cv2.COLOR_BGR2GRAY) if scene.is_grey else shot.bgr
+        auto = auto or Auto(*shot.labels.shape[::-1], not scene.is_grey, weights)
+        auto.keeps_layers, auto.layers = index in wanted, None
+        result = auto.process((picture,), scene.period, True, SETTINGS)
+        if auto.layers and auto.layers.active.any():
+            found.append(_example(auto.layers, result, shot.labels, random))
+    return found
+
+
+def _example(layers: Layers, result: Result, labels: Array, random: np.random.Generator) -> Example:
+    rows, columns = layers.active.shape
+    x, y = layers.offset
+
+    def by_cell(pixels: Array) -> Array:
+        steadied = moved(pixels * np.uint8(255), -x, -y, (columns * result.cell, rows * result.cell))
+        return cv2.resize(steadied, (columns, rows), interpolation=cv2.INTER_AREA)
+
+    positive, scored = labels == FOREGROUND, (labels == FOREGROUND) | (labels <= SHADOW)
+    cells = np.zeros((rows, columns, KEYPOINTS + 1), np.uint8)
+    cells[..., :ACTIVE], cells[..., ACTIVE] = layers.inputs, layers.active
+    cells[..., SCORED] = by_cell(scored) * layers.active
+    cells[..., SHARE] = cv2.divide(by_cell(positive), by_cell(scored), scale=255)
+    at = result.keypoints[:, 1], result.keypoints[:, 0]
+    cell_x, cell_y = ((result.keypoints - (x, y)) // result.cell).clip(0, (columns - 1, rows - 1)).T
+    np.add.at(cells[..., OBJECT_KEYPOINTS], (cell_y, cell_x), positive[at])
+    np.add.at(cells[..., KEYPOINTS], (cell_y, cell_x), scored[at] & layers.active[cell_y, cell_x])
+
+    is_object = (cells[..., SHARE] > 127) & layers.active
+    said = np.zeros_like(is_object)
+    said[: len(layers.confidence), : layers.confidence.shape[1]] = layers.confidence >= FOREGROUND_CONFIDENCE
+    kinds = [
+        np.argwhere(kind)
+        for kind in ((said != is_object) & (cells[..., SCORED] > 0), is_object, layers.active)
+    ]
+    anchors = [random.choice(places, ANCHORS // len(kinds)) for places in kinds if len(places)]
+    return Example(cells, np.concatenate(anchors))

@@ -1,0 +1,154 @@
+"""Background that moves, and weather."""
+
+import cv2
+import numpy as np
+
+from training.stage import Array, Shot, Stage, Step, blurred, coloured, moved, overlay
+
+
+def _wind(stage: Stage, reach: float, where: Array | float = 1.0) -> Step:
+    """Bends a picture by up to about `reach` pixels, in boughs, twigs and leaves, and in gusts."""
+    x, y = stage.grid()
+    sizes = stage.scale(30, 120), stage.scale(10, 30), stage.scale(3, 10)
+    fields = [
+        stage.lumps(size) * reach * where * weight
+        for size, weight in zip(sizes, (1.6, 0.8, 0.5), strict=True)
+    ]
+    hertz = stage.scale(0.2, 1.5)
+    sways = [stage.swaying(hertz * factor) for factor in (1, 2, 4)]
+    gusts, calm = stage.swaying(stage.scale(0.03, 0.2)), stage.between(0.1, 1)
+
+    def step(shot: Shot) -> None:
+        gust = calm + (1 - calm) * min(abs(gusts(shot.time)) * 1.5, 1.3)
+        slow, quick, flutter = (np.float32(gust * sway(shot.time)) for sway in sways)
+        across, down = x + slow * fields[0] + flutter * fields[2], y + quick * fields[1] + flutter * fields[2]
+        shot.bgr = cv2.remap(shot.bgr, across, down, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+
+    return step
+
+
+def swaying(stage: Stage) -> Step:
+    """A part of the view itself sways, as a bush, a flag or a curtain does."""
+    return _wind(stage, stage.scale(0.7, 7), stage.region(5))
+
+
+def foliage(stage: Stage) -> Step:
+    leaves, where = np.zeros((stage.height, stage.width, 4), np.uint8), stage.region(stage.scale(2, 15))
+    size, colour = (
+        stage.scale(1, 7),
+        stage.scale(50, 220) * np.array([stage.between(0.2, 0.9), 1, stage.between(0.5, 1.1)]),
+    )
+    count = min(6000, round(stage.scale(0.1, 1.2) * stage.width * stage.height / size**2))
+    light = 0.6 + 0.5 * stage.lumps(stage.scale(8, 40))
+    for x, y, keep, shade, angle in stage.random.random((count, 5)) * (*stage.size, 1, 1, 180):
+        if keep < where[int(y), int(x)]:
+            lit = (colour * (light[int(y), int(x)] + 0.7 * shade - 0.3)).clip(5, 255)
+            cv2.ellipse(leaves, ((x, y), (2 * size, size), angle), (*lit, 255), -1)
+    leaves, wind = blurred(leaves, stage.between(0.3, 0.9)), _wind(stage, stage.scale(1, 12))
+
+    def step(shot: Shot) -> None:
+        bent = Shot(shot.time, leaves, shot.labels)
+        wind(bent)
+        behind = cv2.multiply(shot.bgr, cv2.merge([255 - bent.bgr[..., 3]] * 3), scale=1 / 255)
+        shot.bgr = cv2.add(behind, cv2.cvtColor(bent.bgr, cv2.COLOR_BGRA2BGR))
+
+    return step
+
+
+def water(stage: Stage) -> Step:
+    """Ripples, a fountain or an escalator: a texture that streams over a part of the view."""
+    where = stage.region(stage.scale(1, 6))
+    stretch, grain = stage.scale(0.3, 5), stage.scale(1.5, 9)
+    squeezed = (round(stage.width / stretch), stage.height)
+    layers = [cv2.resize(stage.lumps(grain, squeezed), stage.size) for _ in range(2)]
+    speeds = stage.random.normal(0, stage.scale(3, 60), (2, 2))
+    strength, glint = stage.scale(10, 60), stage.chance(0.4)
+
+    def step(shot: Shot) -> None:
+        first, second = (
+            moved(layer, *speed * shot.time, stage.size, cv2.BORDER_WRAP)
+            for layer, speed in zip(layers, speeds, strict=True)
+        )
+        waves = np.maximum(first + second, 0) ** 2 if glint else first + second
+        shot.bgr = cv2.add(shot.bgr, coloured(waves * where, np.full(3, strength)), dtype=cv2.CV_8U)
+
+    return step
+
+
+def _veil(stage: Stage, shot: Shot, ink: Array, softness: float, opacity: float) -> None:
+    """Lays white over the picture wherever `ink` was drawn on."""
+    share = blurred(ink, softness).astype(np.float32) * np.float32(opacity / 255)
+    overlay(shot, np.full_like(shot.bgr, 240), share)
+
+
+def rain(stage: Stage) -> Step:
+    drops, length = stage.scale(4, 250), stage.scale(0.03, 0.3) * stage.height
+    slant, state = stage.between(-0.4, 0.4), stage.switching(0.5)
+    thickness, opacity = max(1, round(stage.scale(0.6, 1 + 25 / drops))), stage.between(0.15, 0.7)
+
+    def step(shot: Shot) -> None:
+        ink = np.zeros_like(shot.labels)
+        tops = stage.random.random((round(drops * state(shot.time)), 2)) * stage.size
+        ends = tops + stage.random.uniform(0.3, 1.3, (len(tops), 1)) * length * np.array([slant, 1])
+        cv2.polylines(ink, list(np.stack([tops, ends], 1).astype(np.int32)), False, (255,), thickness)
+        _veil(stage, shot, ink, 0.5 * thickness, opacity)
+
+    return step
+
+
+def snow(stage: Stage) -> Step:
+    """Flakes that fall, or dust and insects that drift any way, out of focus in an infrared lamp."""
+    is_dust = stage.chance(0.45)
+    count = round(stage.scale(2, 25) if is_dust else stage.scale(15, 250))
+    start, phase, nearness = (
+        stage.random.random((count, 2)),
+        stage.random.random(count),
+        stage.random.random(count),
+    )
+    radii = (
+        stage.width
+        * (stage.scale(0.008, 0.04) if is_dust else stage.scale(0.004, 0.015))
+        * (0.3 + nearness**2)
+    )
+    speed = stage.scale(0.15, 1.5) * (0.4 + nearness[:, None])
+    velocity = speed * (stage.random.normal(0, 0.5, (count, 2)) if is_dust else (stage.between(-0.6, 0.6), 1))
+    opacity = stage.between(0.1, 0.45) if is_dust else stage.between(0.5, 1)
+    softness, state = stage.scale(0.5, 2), stage.switching(0.5)
+
+    def step(shot: Shot) -> None:
+        ink = np.zeros_like(shot.labels)
+        places = (start + velocity * shot.time + 0.03 * np.sin(2 * shot.time + 7 * phase)[:, None]) % 1
+        shown = round(count * state(shot.time))
+        for (x, y), radius in zip(
+            (4 * places[:shown] * stage.size).astype(int).tolist(), radii, strict=False
+        ):
+            cv2.circle(ink, (x, y), round(4 * radius), (255,), -1, shift=2)
+        _veil(stage, shot, ink, softness, opacity)
+
+    return step
+
+
+def web(stage: Stage) -> Step:
+    """Threads just before the lens."""
+    ends = stage.random.uniform(-0.3, 1.3, (stage.random.integers(1, 9), 2, 2)) * stage.size
+    thickness, opacity = round(stage.scale(1, 4)), stage.between(0.3, 0.9)
+    ink = cv2.polylines(
+        np.zeros(stage.size[::-1], np.uint8), list(ends.astype(np.int32)), False, (255,), thickness
+    )
+    wind = _wind(stage, stage.scale(1, 8))
+
+    def step(shot: Shot) -> None:
+        bent = Shot(shot.time, ink, shot.labels)
+        wind(bent)
+        _veil(stage, shot, bent.bgr, 0.6 * thickness, opacity)
+
+    return step
+
+
+def fog(stage: Stage) -> Step:
+    density = (stage.between(0.3, 0.8) * (1 + 0.15 * stage.lumps(stage.width / 2))).clip(0, 0.9)
+    haze, state = (
+        np.full_like(stage.view, round(stage.between(110, 210))),
+        stage.switching(stage.scale(2, 10)),
+    )
+    return lambda shot: overlay(shot, haze, density * np.float32(state(shot.time)))

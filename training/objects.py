@@ -1,0 +1,240 @@
+"""Things that must be found: real cut-outs and drawn shapes, with their routes and their shadows."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from pidetect.lab.truth import FOREGROUND, UNKNOWN
+from training.footage import Footage
+from training.stage import Array, Shot, Stage, Step, blurred, coloured
+
+SIDE = 96
+"""Pixels, of a drawn shape before it is scaled."""
+
+
+def objects(stage: Stage, footage: Footage, cell: int) -> Step:
+    """One to a dozen objects of about one size, under one light."""
+    count = round(stage.scale(1, 12 if stage.chance(0.3) else 4))
+    height = stage.scale(3, 14) if stage.chance(0.14) else stage.scale(12, 1.3 * stage.height / count**0.4)
+    light = _Light.at_random(stage)
+    movers = [_Mover(stage, footage, height * stage.scale(0.6, 1.5), cell) for _ in range(count)]
+
+    def step(shot: Shot) -> None:
+        sprites = [(mover, *mover.at(shot.time)) for mover in movers]
+        sprites.sort(key=lambda each: each[2][1] + len(each[1]))
+        for _, sprite, corner in sprites:
+            light.cast(shot, sprite[..., 3], corner)
+        for mover, sprite, corner in sprites:
+            mover.paint(shot, sprite, corner)
+
+    return step
+
+
+def passing_shadows(stage: Stage, footage: Footage) -> Step:
+    """Of things that are out of view."""
+    light = _Light(_shade(stage, 0.2, 0.6), stage.scale(0.6, 8), np.eye(2), (0, 0))
+    mover = _Mover(stage, footage, stage.scale(0.2, 1.2) * stage.height, 1)
+
+    def step(shot: Shot) -> None:
+        sprite, corner = mover.at(shot.time)
+        light.cast(shot, sprite[..., 3], corner)
+
+    return step
+
+
+def _shade(stage: Stage, least: float, most: float) -> Array:
+    """The share of blue, green and red that a shadow takes. The sky leaves it a little blue."""
+    return stage.between(least, most) * (1 + stage.between(-0.03, 0.14) * np.array([-1, 0, 0.6]))
+
+
+@dataclass
+class _Light:
+    depth: Array
+    softness: float
+    shear: Array
+    """Maps a place on an object to its shadow's, both from the object's feet."""
+    offset: tuple[float, float]
+    """In the object's heights."""
+
+    @classmethod
+    def at_random(cls, stage: Stage) -> "_Light":
+        kind = stage.random.choice(["none", "sun", "floor", "wall", "under"], p=[0.2, 0.3, 0.2, 0.15, 0.15])
+        if kind == "sun":
+            squash = stage.between(0.15, 0.6) * stage.random.choice([-1, 1])
+            shear = np.array([[1, stage.between(-1.6, 1.6)], [0, squash]])
+            return cls(_shade(stage, 0.3, 0.72), stage.scale(0.5, 2), shear, (0, -0.03))
+        if kind == "floor":
+            shear = np.array([[1.2, stage.between(-0.5, 0.5)], [0, -stage.between(0.15, 0.8)]])
+            return cls(_shade(stage, 0.08, 0.4), stage.scale(1.5, 6), shear, (0, -0.05))
+        if kind == "wall":
+            offset = (stage.between(-0.4, 0.4), stage.between(-0.1, 0.2))
+            return cls(_shade(stage, 0.1, 0.5), stage.scale(1, 10), np.eye(2), offset)
+        depth = _shade(stage, 0.45, 0.8) * (kind == "under")
+        return cls(depth, stage.scale(0.6, 2), np.diag([1.05, 0.5]), (stage.between(-0.2, 0.2), 0.1))
+
+    def cast(self, shot: Shot, alpha: Array, corner: Array) -> None:
+        height, width = alpha.shape
+        feet = np.array([width / 2, height])
+        shift = corner + feet + np.multiply(self.offset, height) - self.shear @ feet
+        corners = np.array([[0, 0], [width, 0], [0, height], [width, height]]) @ self.shear.T + shift
+        reach = 2.5 * self.softness
+        window = _window(shot, corners.min(0) - reach, corners.max(0) + reach)
+        if window and self.depth.any():
+            place, origin, size = window
+            cover = cv2.warpAffine(alpha, np.column_stack([self.shear, shift - origin]), size)
+            gain = 1 - coloured(blurred(cover.astype(np.float32), self.softness), self.depth / 255)
+            shot.bgr[place] = cv2.multiply(shot.bgr[place], gain, dtype=cv2.CV_8U)
+
+
+def _window(shot: Shot, low: Array, high: Array) -> tuple[tuple[slice, slice], Array, tuple[int, int]] | None:
+    """The part of a box that is in the picture: as slices, its corner and its size."""
+    low = np.floor(low).astype(int).clip(min=0)
+    high = np.minimum(np.ceil(high).astype(int), shot.labels.shape[::-1])
+    if (high - low < 2).any():
+        return None
+    width, height = (high - low).tolist()
+    return np.s_[low[1] : high[1], low[0] : high[0]], low, (width, height)
+
+
+class _Mover:
+    def __init__(self, stage: Stage, footage: Footage, height: float, cell: int) -> None:
+        poses = _cut_out(stage, footage) if footage.cut_outs and stage.chance(0.65) else _shape(stage)
+        self._route, self._sets_off = _route(stage, height)
+        repaint = _repainting(stage, footage, self._route(stage.seconds / 2))
+        scale = height / np.median([max(pose.shape[0], 0.6 * pose.shape[1]) for pose in poses])
+        softness, mirror = stage.between(0, 0.9), stage.random.choice([-1, 1])
+        self._poses = [_scaled(repaint(pose[:, ::mirror]), scale, softness) for pose in poses]
+        self._stride = height * stage.between(0.05, 0.2)
+        self._fidget = stage.scale(0.2, 8) * stage.chance(0.6)
+        self._exposure = min(stage.period, stage.scale(0.004, 0.06))
+        # An object too small to cover half of a cell must be found all the same.
+        self._growth = max(0, round(1.6 * cell - 0.5 * height))
+        self._travelled, self._place = 0.0, self._route(0)
+
+    def at(self, time: float) -> tuple[Array, Array]:
+        """Its BGRA picture, with the colours multiplied by the alpha, and its top left corner."""
+        place = self._route(time)
+        self._travelled += float(np.hypot(*place - self._place))
+        self._place = place
+        phase = self._travelled / self._stride + self._fidget * max(0, time - self._sets_off)
+        last = len(self._poses) - 1
+        sprite = self._poses[abs(int(phase) % max(1, 2 * last) - last)]
+        smear = np.abs(place - self._route(time - self._exposure)).round().astype(int).clip(0, 12)
+        if smear.max() > 1:
+            sprite = cv2.blur(np.pad(sprite, ((smear[1] // 2,) * 2, (smear[0] // 2,) * 2, (0, 0))), smear + 1)
+        return sprite, place - np.array(sprite.shape[1::-1]) / 2
+
+    def paint(self, shot: Shot, sprite: Array, corner: Array) -> None:
+        margin = self._growth + 1
+        if window := _window(shot, corner - margin, corner + sprite.shape[1::-1] + margin):
+            place, origin, size = window
+            sprite = cv2.warpAffine(sprite, np.column_stack([np.eye(2), corner - origin]), size)
+            alpha = sprite[..., 3]
+            behind = cv2.multiply(shot.bgr[place], cv2.merge([255 - alpha] * 3), scale=1 / 255)
+            shot.bgr[place] = cv2.add(behind, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR))
+            if self._growth:
+                alpha = cv2.dilate(alpha, np.ones((self._growth + 1,) * 2, np.uint8))
+            # Nothing can tell that something is an object until it has moved.
+            shot.labels[place][alpha > 120] = FOREGROUND if shot.time > self._sets_off else UNKNOWN
+
+
+def _route(stage: Stage, height: float) -> tuple[Callable[[float], Array], float]:
+    """Its centre at any time, and when it first moves. Some are in view from the start, and some stop."""
+    size = np.array(stage.size)
+    speed = min(max(height, 15) * stage.scale(0.25, 5), 1.5 * stage.width)
+    speed = max(speed, 0.7 * stage.width / stage.seconds)
+
+    def inside() -> Array:
+        return np.asarray(stage.random.uniform(0.05, 0.95, 2) * size)
+
+    def outside() -> Array:
+        place, axis = inside(), int(stage.chance(0.25))
+        place[axis] = stage.random.choice([-height, size[axis] + height])
+        return place
+
+    is_present = stage.chance(0.25)
+    places = [inside() if is_present else outside()]
+    times = [stage.between(0, 0.6 if is_present else 0.4) * stage.seconds * stage.chance(0.6)]
+    while times[-1] < stage.seconds:
+        goal = outside() if stage.chance(0.4) else inside()
+        times.append(times[-1] + float(np.hypot(*goal - places[-1])) / (speed * stage.scale(0.7, 1.4)))
+        places.append(goal)
+        if stage.chance(0.5):
+            times.append(times[-1] + stage.scale(0.7, 30))
+            places.append(goal)
+    xs, ys = np.transpose(places)
+    return lambda time: np.array([np.interp(time, times, xs), np.interp(time, times, ys)]), times[0]
+
+
+def _cut_out(stage: Stage, footage: Footage) -> list[Array]:
+    sequences = footage.cut_outs[stage.random.integers(len(footage.cut_outs))]
+    return sequences[stage.random.integers(len(sequences))]
+
+
+def _shape(stage: Stage) -> list[Array]:
+    """A body, which may be boxy, with limbs that swing, in a few flat colours."""
+    axes = np.array([stage.between(0.12, 0.48), stage.between(0.18, 0.33)]) * SIDE
+    turn = np.linspace(0, 2 * np.pi, 24, endpoint=False)
+    ring = np.column_stack([np.cos(turn), np.sin(turn)])
+    body = (
+        np.sign(ring) * np.abs(ring) ** stage.between(0.2, 1.2) * axes * stage.random.normal(1, 0.04, (24, 1))
+    )
+    limbs = stage.random.uniform((0, 0.3, 3, -0.5), (2 * np.pi, 0.46, 13, 0.5), (stage.random.integers(6), 4))
+    colours = np.zeros((SIDE, SIDE, 3), np.uint8)
+    for part in range(stage.random.integers(1, 7)):
+        left, top = stage.random.integers(SIDE * 3 // 4, size=2) * (part > 0)
+        right, bottom = (left, top) + stage.random.integers(8, SIDE, 2) + SIDE * (part == 0)
+        colours[top:bottom, left:right] = _colour(stage)
+    poses = []
+    for swing in np.linspace(-1, 1, 6):
+        alpha = cv2.fillPoly(np.zeros((SIDE, SIDE), np.uint8), [(body + SIDE / 2).astype(np.int32)], (255,))
+        for angle, length, thickness, reach in limbs:
+            tip = SIDE * (
+                0.5 + length * np.array([np.cos(angle + swing * reach), np.sin(angle + swing * reach)])
+            )
+            cv2.line(alpha, (SIDE // 2, SIDE // 2), tip.astype(int).tolist(), (255,), int(thickness))
+        x, y, width, height = cv2.boundingRect(alpha)
+        poses.append(np.dstack([colours, alpha])[y : y + height, x : x + width])
+    return poses
+
+
+def _colour(stage: Stage) -> Array:
+    """Mostly dull, as clothes and coats are."""
+    level = stage.scale(15, 240) if stage.chance(0.6) else stage.between(30, 245)
+    return np.asarray(level * np.exp(stage.random.normal(0, stage.scale(0.03, 0.6), 3))).clip(0, 255)
+
+
+def _repainting(stage: Stage, footage: Footage, place: Array) -> Callable[[Array], Array]:
+    """Gives the poses of one object other colours, another texture, or the colour of their background."""
+    x, y = np.clip(place, 20, np.array(stage.size) - 20).astype(int)
+    behind = stage.view[y - 20 : y + 20, x - 20 : x + 20].mean((0, 1))
+    photograph = footage.photographs[stage.random.integers(len(footage.photographs))]
+    side = int(stage.scale(20, min(photograph.shape[:2])))
+    top, left = (stage.random.integers(length - side + 1) for length in photograph.shape[:2])
+    texture, textured = photograph[top : top + side, left : left + side], stage.chance(0.2)
+    folds = 1 + stage.scale(0.03, 0.3) * stage.lumps(stage.scale(5, 40), (SIDE, SIDE))
+    order, saturation = stage.random.permutation(3), stage.between(0.1, 1.2)
+    gain, contrast = stage.scale(0.45, 1.6), stage.scale(0.3, 1.1)
+    mean = None if stage.chance(0.5) else _colour(stage)
+    if stage.chance(0.2):
+        mean = behind * stage.scale(0.6, 1.5) + stage.random.normal(0, 6, 3)
+
+    def repaint(pose: Array) -> Array:
+        size = pose.shape[1::-1]
+        bgr = (cv2.resize(texture, size) if textured else pose[..., order]).astype(np.float32)
+        grey = bgr.mean(2, keepdims=True)
+        bgr = (grey + saturation * (bgr - grey)) * gain
+        if mean is not None:
+            bgr = mean + contrast * (bgr - bgr[pose[..., 3] > 0].mean(0))
+        bgr = bgr * cv2.resize(folds, size)[..., None]
+        return np.dstack([bgr.clip(0, 255) * (pose[..., 3:] / 255), pose[..., 3]]).astype(np.uint8)
+
+    return repaint
+
+
+def _scaled(pose: Array, scale: float, softness: float) -> Array:
+    size = [max(2, round(side * scale)) for side in pose.shape[1::-1]]
+    pose = cv2.resize(pose, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+    return blurred(np.pad(pose, ((2, 2), (2, 2), (0, 0))), softness)
