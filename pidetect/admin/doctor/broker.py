@@ -1,25 +1,26 @@
 """Checks the broker under a client id of its own, and never publishes beside a camera that is online."""
 
+import os
+import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import Any
+from contextlib import closing, suppress
 
-from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import MQTTErrorCode
-from paho.mqtt.reasoncodes import ReasonCode
+from paho.mqtt.client import MQTTMessage
 
 from pidetect.admin.doctor.finding import CheckContext, Finding, failure, passed, skipped, warning
 from pidetect.errors import MessageError, PidetectError
-from pidetect.mqtt.client import BrokerError, ClientOptions, explain_failure, make_client
+from pidetect.mqtt.client import BrokerError, ClientOptions, explain_failure
+from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import Status, V, decode, encode
 from pidetect.mqtt.topics import ONLINE, Topics
 from pidetect.settings.mqtt import MqttSettings
 from pidetect.version import VERSION
 
 ANSWER_SECONDS = 5.0
+"""For the broker to accept the connection. It is longer than a daemon's wait between two attempts."""
 ECHO_SECONDS = 3.0
-POLL_SECONDS = 0.1
+"""A message that has not come back after this long was thrown away."""
 
 
 class _Probe:
@@ -27,31 +28,25 @@ class _Probe:
 
     def __init__(self, settings: MqttSettings, topics: Topics) -> None:
         self.heard: dict[str, bytes] = {}
+        options = ClientOptions(f"pidetect-doctor-{os.urandom(3).hex()}", prefer_mqtt5=False)
+        self.connection = Connection(settings, self._on_message, options=options)
         self._settings = settings
         self._topics = topics
-        self._refusal: ReasonCode | None = None
-        self._acknowledged = 0
-        self.client = make_client(settings, ClientOptions(f"pidetect-doctor-{time.monotonic_ns() % 10**7}"))
-        self.client.on_connect = self._on_connect
-        self.client.on_subscribe = self._on_subscribe
-        self.client.on_message = self._on_message
 
     def connect(self) -> None:
-        try:
-            self.client.reconnect()
-        except (OSError, UnicodeError) as error:
-            raise BrokerError(explain_failure(self._settings, error)) from None
-        self._expect(self.client.is_connected)
-        # Retained messages follow their subscription's answer, so only a later answer shows that all came.
-        self.client.subscribe([(self._topics.status, 0), (self._topics.availability, 0)])
-        self.client.subscribe(self._topics.motion)
-        self._expect(lambda: self._acknowledged == 2)
+        self.connection.open()
+        self._expect(lambda: self.connection.connected)
+        self.connection.subscribe(self._topics.status, self._topics.availability)
+        has_retained = threading.Event()
+        self.connection.round_trip(has_retained.set)
+        self._expect(has_retained.is_set)
 
     def wait_for(self, condition: Callable[[], bool], seconds: float) -> bool:
         deadline = time.monotonic() + seconds
-        while not condition() and time.monotonic() < deadline:
-            if self.client.loop(POLL_SECONDS) != MQTTErrorCode.MQTT_ERR_SUCCESS:
-                raise BrokerError(explain_failure(self._settings, self._refusal or ConnectionError()))
+        while not condition() and (timeout := deadline - time.monotonic()) > 0:
+            self.connection.poll(timeout)
+            if self.connection.problem:
+                raise BrokerError(self.connection.problem)
         return condition()
 
     def heard_run(self) -> str | None:
@@ -63,13 +58,7 @@ class _Probe:
         if not self.wait_for(condition, ANSWER_SECONDS):
             raise BrokerError(explain_failure(self._settings, TimeoutError()))
 
-    def _on_connect(self, _client: Client, _data: Any, _flags: Any, reason: ReasonCode, _more: Any) -> None:
-        self._refusal = reason if reason.is_failure else None
-
-    def _on_subscribe(self, *_: Any) -> None:
-        self._acknowledged += 1
-
-    def _on_message(self, _client: Client, _data: Any, message: MQTTMessage) -> None:
+    def _on_message(self, message: MQTTMessage) -> None:
         self.heard[message.topic] = bytes(message.payload)
 
 
@@ -80,27 +69,25 @@ def check_connection(context: CheckContext) -> Iterator[Finding]:
 
 def check_broker(context: CheckContext, *, delivery: bool = True) -> Iterator[Finding]:
     mqtt = context.settings.mqtt
-    if context.daemon and any(key.startswith("mqtt.") for key in _only_the_daemons(context)):
+    if context.daemon and any(key.startswith("mqtt.") for key in _pinned_only_in_daemon(context)):
         yield skipped("the daemon has a broker of its own in --set; its status covers that")
         return
     if context.is_service and mqtt.username and not (mqtt.password or mqtt.password_file or mqtt.cert_file):
         yield skipped("only the service can read a systemd credential; its status covers the broker")
         return
     topics = Topics(mqtt.prefix, context.settings.name)
+    probe = _Probe(mqtt, topics)
     try:
-        probe = _Probe(mqtt, topics)
-        try:
+        with closing(probe.connection):
             probe.connect()
             yield passed(f"connected to {mqtt.address}{' with TLS' if mqtt.encrypted else ''}")
             if delivery:
                 yield _check_delivery(context, probe, topics)
-        finally:
-            probe.client.disconnect()
     except PidetectError as error:
         yield failure(str(error))
 
 
-def _only_the_daemons(context: CheckContext) -> set[str]:
+def _pinned_only_in_daemon(context: CheckContext) -> set[str]:
     assert context.daemon is not None
     return set(context.daemon.info.pinned) - set(context.sources.pinned)
 
@@ -124,7 +111,7 @@ def _check_delivery(context: CheckContext, probe: _Probe, topics: Topics) -> Fin
         own = encode(
             Status(v=V, camera=context.settings.name, time=time.time(), health="stopped", version=VERSION)
         )
-        probe.client.publish(topics.status, own, qos=1)
+        probe.connection.publish(topics.status, own)
         is_heard = probe.wait_for(lambda: probe.heard.get(topics.status) == own, ECHO_SECONDS)
     if is_heard:
         return passed(f"{topics.status} comes back")
