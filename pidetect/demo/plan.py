@@ -20,7 +20,12 @@ ZONES = {
 }
 """By camera."""
 LINES = {"high-street": {"crossing": [[0.5, 0.97], [0.5, 0.6]]}}
-FEATURES = {"publish.descriptors": True, "remote.zones": True, "remote.snapshot": True}
+FEATURES = {
+    "publish.home_assistant": True,
+    "publish.descriptors": True,
+    "remote.zones": True,
+    "remote.snapshot": True,
+}
 
 # Anything else could take the demo off loopback, or into a real camera's files.
 ADJUSTABLE = (

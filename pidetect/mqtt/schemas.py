@@ -6,11 +6,11 @@ from pathlib import Path
 
 import msgspec
 
-from pidetect.mqtt.messages import Event, Fetch, Fetched, Foreground, Request, Response, Status, Track
+from pidetect.mqtt.messages import Counts, Event, Fetch, Fetched, Foreground, Request, Response, Status, Track
 from pidetect.mqtt.views import View
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
-KINDS = (Foreground, Event, Track, Status, View, Request, Response, Fetch, Fetched)
+KINDS = (Foreground, Event, Track, Status, Counts, View, Request, Response, Fetch, Fetched)
 
 
 def schema_files() -> dict[str, str]:
