@@ -46,7 +46,7 @@ QUERIES = {
     "episodes: a quiet camera's one day": f"api/episodes?camera=camera7&{ONE_DAY}",
     "episodes: a zone that the busiest camera lacks": f"api/episodes?camera=camera0&zone=lawn&{ALL_YEAR}",
     "episodes: a page half a million back": f"api/episodes?cursor={MIDDLE}_1&limit=1000",
-    "episodes: 100 with their tracks": f"api/episodes?tracks=true&type=all&until={MIDDLE}",
+    "episodes: 200 with their tracks": f"api/episodes?tracks=true&limit=200&type=all&until={MIDDLE}",
     "episodes: one, to replay": f"api/episodes/{EPISODES // 2 + 1}",
     "lanes: a day": f"api/lanes?type=all&{ONE_DAY}",
     "lanes: the year": f"api/lanes?type=all&{ALL_YEAR}",

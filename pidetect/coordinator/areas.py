@@ -9,6 +9,9 @@ from pidetect.coordinator.camera_state import CameraState
 from pidetect.coordinator.remote import ConflictError, RefusedError, Remote
 from pidetect.mqtt.messages import Request
 
+VALID_SECONDS = 8.0
+"""The camera refuses a save that reaches it later, so none applies long after its request has timed out."""
+
 Points = list[list[float]]
 
 
@@ -51,10 +54,11 @@ class AreaEditor:
         if not tables:
             return
         settings = {f"scene.{name}": table for name, table in tables.items()}
-        request = Request(action="set", settings=settings, if_revision=expected)
+        expires = camera.now() + VALID_SECONDS
+        request = Request(action="set", settings=settings, if_revision=expected, expires=expires)
         self._saving.add(camera.name)
         try:
-            response = await self._remote.ask(camera, request)
+            response = await self._remote.ask(camera.name, request)
         finally:
             self._saving.discard(camera.name)
-        camera.set_areas(tables, response.scene_revision)
+        camera.set_areas(tables, response.scene_revision or camera.scene_revision)

@@ -7,7 +7,6 @@ from contextlib import suppress
 
 import msgspec
 
-from pidetect.coordinator.camera_state import CameraState
 from pidetect.errors import PidetectError
 from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import MAX_BYTES, Request, Response, encode
@@ -15,8 +14,6 @@ from pidetect.mqtt.topics import Topics
 
 TIMEOUT_SECONDS = 10.0
 """How long a response is waited for."""
-VALID_SECONDS = 8.0
-"""The camera refuses a request that reaches it later, which leaves its response time to arrive."""
 
 
 class RefusedError(PidetectError):
@@ -40,13 +37,10 @@ class Remote:
         self._prefix = prefix
         self._waiting: dict[tuple[str, object], Future[Response]] = {}
 
-    async def ask(self, state: CameraState, request: Request) -> Response:
-        camera = state.name
+    async def ask(self, camera: str, request: Request) -> Response:
         if problem := self._connection.problem:
             raise NoAnswerError(problem)
-        request = msgspec.structs.replace(
-            request, id=secrets.token_hex(8), expires=state.now() + VALID_SECONDS
-        )
+        request = msgspec.structs.replace(request, id=secrets.token_hex(8))
         payload = encode(request)
         if len(payload) > MAX_BYTES[Request]:
             raise RefusedError(f"a camera takes requests of up to {MAX_BYTES[Request]} bytes")

@@ -12,6 +12,8 @@ from pidetect.coordinator.queries.search import FOREVER, Page, Search, page_of, 
 from pidetect.coordinator.tables import WHOLE_FRAME
 from pidetect.mqtt.messages import Event, EventObject
 
+MAX_PAGE_WITH_TRACKS = 200
+"""Episodes in one answer, which is then about 400 kB."""
 MAX_DIGITS = 13
 """In the longest duration that an event can have."""
 
@@ -25,6 +27,11 @@ class EpisodeSearch(Search, frozen=True, kw_only=True):
     tracks: bool = False
     timezone: str = "UTC"
     """For the CSV."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.tracks and self.limit > MAX_PAGE_WITH_TRACKS:
+            raise ValueError(f"with tracks, limit may be up to {MAX_PAGE_WITH_TRACKS}")
 
     @property
     def types(self) -> list[str]:

@@ -27,11 +27,15 @@ class TrackedObject(Struct):
 def object_ids(database: sqlite3.Connection, episode: Episode, limit: int) -> list[int]:
     """Those that set it off, then the others: for a zone's episode, the ones that entered the zone."""
     if episode.zone is None:
-        condition = "episode = :episode"
+        index, condition = "tracks_by_episode", "episode = :episode"
     else:
-        condition = "time BETWEEN :first AND :last AND zone = :zone AND type = 'enter'"
+        index, condition = (
+            "tracks_by_time",
+            "time BETWEEN :first AND :last AND zone = :zone AND type = 'enter'",
+        )
     rows = database.execute(
-        f"SELECT DISTINCT object FROM tracks WHERE camera = :camera AND {condition} LIMIT :limit",
+        f"SELECT DISTINCT object FROM tracks INDEXED BY {index}"
+        f" WHERE camera = :camera AND {condition} LIMIT :limit",
         _values(episode) | {"limit": limit},
     )
     ids = [*(each.id for each in episode.objects), *(object_id for (object_id,) in rows)]

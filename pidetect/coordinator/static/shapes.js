@@ -1,6 +1,7 @@
 // The zone editor's shapes, `{kind, name, corners, heights}`: from and to the API, checked, and merged.
 // A kind is "zone", "line" or "ignored". Corners and heights are shares of the picture.
 
+const TABLES = { zone: ["zones", "zone_heights"], line: ["lines"] };
 const BREAKS_A_TOPIC = /[/+#\p{Cc}]/u;
 
 export const shapesOf = ({ zones, lines, ignore, zone_heights }) => {
@@ -57,20 +58,19 @@ export function faultOf(shape, shapes) {
 }
 
 /** The shape that a camera's refusal names by its setting, and the rest of the sentence. */
-export function blamed(shapes, message) {
+export function blamed(shapes, refusal) {
   const ignored = shapes.filter((shape) => shape.kind === "ignored");
-  const keysOf = ({ kind, name }, place) =>
-    ({
-      zone: [`zones.${name}`, `zone_heights.${name}`],
-      line: [`lines.${name}`],
-      ignored: [`ignore[${place}]`],
-    })[kind];
-  const keys = shapes.flatMap((shape) =>
-    keysOf(shape, ignored.indexOf(shape)).map((key) => [`scene.${key}`, shape]),
+  const keysOf = (shape) => {
+    if (shape.kind === "ignored") return [`ignore[${ignored.indexOf(shape)}]`];
+    const names = [shape.name, JSON.stringify(shape.name)];
+    return TABLES[shape.kind].flatMap((table) => names.map((name) => `${table}.${name}`));
+  };
+  const matches = shapes.flatMap((shape) =>
+    keysOf(shape).map((key) => ({ shape, rest: refusal.split(`scene.${key}`)[1] })),
   );
-  const [key, shape] =
-    keys.sort(([one], [other]) => other.length - one.length).find(([each]) => message.includes(each)) ?? [];
-  return shape && { shape, fault: `It${message.slice(message.indexOf(key) + key.length)}.` };
+  // One name may begin another, so the longest that fits is meant.
+  const [best] = matches.filter(({ rest }) => rest).sort((one, other) => one.rest.length - other.rest.length);
+  return best && { shape: best.shape, fault: `It${best.rest}.` };
 }
 
 function isFlat([[x0, y0], ...others]) {

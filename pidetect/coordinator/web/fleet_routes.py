@@ -38,7 +38,8 @@ class FleetRoutes:
         return StreamingResponse(self._streams.follow(names), headers=headers, media_type="text/event-stream")
 
     async def snapshot(self, request: Request) -> Response:
-        response = await self._hub.remote.ask(self._camera(request), messages.Request(action="snapshot"))
+        camera = self._camera(request).name
+        response = await self._hub.remote.ask(camera, messages.Request(action="snapshot"))
         if not response.image:
             raise RefusedError("the camera sent no picture")
         return Response(response.image, media_type="image/jpeg")

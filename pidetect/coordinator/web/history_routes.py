@@ -6,6 +6,7 @@ from http import HTTPStatus
 from typing import Annotated
 
 from msgspec import Meta, Raw, Struct
+from msgspec.structs import replace
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
@@ -79,7 +80,8 @@ class HistoryRoutes:
                 return reader.episodes.find(search)
 
         search = parse_search(request.query_params, EpisodeSearch)
-        return _download("pidetect-episodes.csv", episodes_as_csv(all_pages(find, search), search.timezone))
+        pages = all_pages(find, replace(search, tracks=False))
+        return _download("pidetect-episodes.csv", episodes_as_csv(pages, search.timezone))
 
     def episode(self, request: Request) -> Response:
         with Reader(self._hub) as reader:
