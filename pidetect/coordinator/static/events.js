@@ -11,6 +11,7 @@ import { HeldList } from "./lists.js";
 import { linkWith } from "./route.js";
 
 const PAGE = 48; // Fills one, two, three or four columns.
+const REVISED_AT_ONCE = 4; // A browser has six connections to a host, and the stream takes one.
 const LANES_AT_ONCE = 24; // The server's page.
 const SHORTEST_AXIS_SECONDS = 60;
 const RECENT_SECONDS = 600; // If the newest episode is this recent, the axis reaches the present.
@@ -83,8 +84,10 @@ function offerExport() {
 
 /** A row that is no longer on the first page would otherwise say "Ongoing" for good. */
 async function reviseUnfinished(get, fresh) {
-  const behind = list.items.filter((episode) => episode.ongoing && !fresh.includes(episode));
-  for (const { id } of behind) list.revise([(await get(`episodes/${id}`)).json]);
+  const isUnfinished = (episode) => episode.type === "motion" && episode.end === null;
+  const behind = list.items.filter((episode) => isUnfinished(episode) && !fresh.includes(episode));
+  const due = behind.sort((one, other) => other.ongoing - one.ongoing).slice(0, REVISED_AT_ONCE);
+  list.revise(await Promise.all(due.map(async ({ id }) => (await get(`episodes/${id}`)).json)));
 }
 
 async function loadLanes(get, wanted) {
