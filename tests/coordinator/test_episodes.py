@@ -134,7 +134,7 @@ def test_lanes_cover_every_episode_to_within_a_step_and_invent_none(seed):
 
 
 def test_lanes_come_a_page_of_cameras_at_a_time(stored):
-    names = [f"camera{number:02}" for number in range(LANES_AT_ONCE + 2)]
+    names = [f"camera{number}" for number in range(LANES_AT_ONCE + 2)]
     stored.add(each for name in names for each in episode(1, 10, 5, name))
     answer = lanes(Episodes(stored.database, ()), LaneSearch(since=0, until=60, offset=LANES_AT_ONCE))
     assert (answer["cameras"], [lane["camera"] for lane in answer["lanes"]]) == (len(names), names[-2:])

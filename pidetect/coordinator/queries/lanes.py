@@ -1,5 +1,6 @@
 """Each camera's episodes over a period, thinned to what a time axis can show."""
 
+import re
 import sqlite3
 from collections import defaultdict
 from collections.abc import Iterator
@@ -10,6 +11,7 @@ from msgspec import Meta
 from pidetect.coordinator.queries.episodes import Episodes, EpisodeSearch
 from pidetect.coordinator.queries.search import FOREVER, SearchError
 from pidetect.coordinator.tables import WHOLE_FRAME
+from pidetect.settings.section import MAX_NAME_LENGTH
 
 LANES_AT_ONCE = 24
 """Cameras in one answer."""
@@ -68,7 +70,7 @@ def lanes(episodes: Episodes, search: LaneSearch) -> dict[str, object]:
     for place in places(episodes.database):
         if place.type in search.types and search.place.items() <= place._asdict().items():
             by_camera[place.camera].append(place)
-    shown = list(by_camera)[search.offset :][:LANES_AT_ONCE]
+    shown = sorted(by_camera, key=_with_numbers_padded)[search.offset :][:LANES_AT_ONCE]
     steps = min(MAX_STEPS, MAX_MARKS / max(1, sum(len(by_camera[camera]) for camera in shown)))
     step = max((search.until - search.since) / steps, 0.001)
     marks = {
@@ -77,6 +79,11 @@ def lanes(episodes: Episodes, search: LaneSearch) -> dict[str, object]:
     }
     entries = [{"camera": camera, "marks": found} for camera, found in marks.items()]
     return {"cameras": len(by_camera), "step": step, "lanes": entries}
+
+
+def _with_numbers_padded(name: str) -> str:
+    """Sorts camera2 before camera10, as the page does."""
+    return re.sub(r"[0-9]+", lambda number: number[0].zfill(MAX_NAME_LENGTH), name.casefold())
 
 
 def _marks(episodes: Episodes, place: Place, search: LaneSearch, step: float) -> Iterator[tuple[object, ...]]:

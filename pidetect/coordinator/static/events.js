@@ -5,7 +5,7 @@ import { byId, el, fill } from "./dom.js";
 import { episodeList } from "./episode.js";
 import { Filters, WHOLE_FRAME, periodOf } from "./filters.js";
 import { fleet } from "./fleet.js";
-import { inNaturalOrder, now, number, sentence } from "./format.js";
+import { now, number, sentence } from "./format.js";
 import { lanesOf } from "./lanes.js";
 import { HeldList } from "./lists.js";
 import { linkWith } from "./route.js";
@@ -95,7 +95,6 @@ async function loadLanes(get, wanted) {
   const axis = axisOf(wanted);
   const offset = Number(parameters.lanes) || 0;
   const { json } = await get(`lanes?${query({ ...wanted, ...axis, offset })}`);
-  json.lanes.sort((one, other) => inNaturalOrder(one.camera, other.camera));
   byId("timeline").hidden = false;
   fill(byId("lanes"), ...lanesOf(json, axis, 0.7 * byId("timeline").clientWidth));
   fill(byId("lane-pages"), ...(json.cameras > LANES_AT_ONCE ? pagerOf(offset, json) : []));

@@ -66,7 +66,8 @@ export function bindForm(form) {
   form.onsubmit = (event) => event.preventDefault();
   form.oninput = ({ target }) => {
     const typed = target.tagName === "INPUT" && target.type !== "checkbox";
-    go(linkWith({ [target.name]: valueOf(target) }), { replace: typed });
+    const values = Object.fromEntries(fields.map((field) => [field.name, valueOf(field)]));
+    go(linkTo(route().view, values), { replace: typed });
   };
   return (parameters) => {
     for (const field of fields) {
