@@ -65,7 +65,7 @@ class RunningClock:
 
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
-        (saved,) = database.execute("SELECT seconds FROM clock").fetchone()
+        (saved,) = database.execute("SELECT total(seconds) FROM clock").fetchone()
         self._offset: float = saved - time.monotonic()
 
     @staticmethod

@@ -19,7 +19,7 @@ MAX_SOURCES = 4 * MAX_CAMERAS
 """Two topics for each of two runs of a full fleet. Past this, the longest silent is forgotten."""
 
 
-class Source(NamedTuple):
+class OutboxTopic(NamedTuple):
     """One topic of one run. Two cameras that share a name have a run each."""
 
     camera: str
@@ -39,11 +39,13 @@ class CatchUp:
     """Any thread may call its methods."""
 
     def __init__(self) -> None:
+        self.unanswered = 0
+        """Requests whose answer was late, or never came."""
         self._lock = threading.Lock()
-        self._sources: OrderedDict[Source, _Progress] = OrderedDict()
-        self._due: dict[Source, None] = {}
-        self._asked_at: dict[Source, float] = {}
-        self._requests: dict[object, Source] = {}
+        self._sources: OrderedDict[OutboxTopic, _Progress] = OrderedDict()
+        self._due: dict[OutboxTopic, None] = {}
+        self._asked_at: dict[OutboxTopic, float] = {}
+        self._requests: dict[object, OutboxTopic] = {}
 
     def on_status(self, status: Status, retained: bool) -> bool:
         """True if a request is due. A retained status is of any age, so it always calls for one."""
@@ -51,8 +53,8 @@ class CatchUp:
             return False
         with self._lock:
             for source, queue in (
-                (Source(status.camera, status.run, "event"), status.outbox.event),
-                (Source(status.camera, status.run, "track"), status.outbox.track),
+                (OutboxTopic(status.camera, status.run, "event"), status.outbox.event),
+                (OutboxTopic(status.camera, status.run, "track"), status.outbox.track),
             ):
                 progress = self._sources[source] = self._sources.pop(source, _Progress())
                 if retained or queue.cursor not in (None, progress.cursor):
@@ -67,7 +69,9 @@ class CatchUp:
         """Cameras, and what to ask each now. `stored_cursor` takes a camera and a topic."""
         now, requests = time.monotonic(), []
         with self._lock:
-            self._asked_at = {each: at for each, at in self._asked_at.items() if now - at < ANSWER_SECONDS}
+            for source in [each for each, at in self._asked_at.items() if now - at >= ANSWER_SECONDS]:
+                del self._asked_at[source]
+                self.unanswered += 1
             ready = [source for source in self._due if source not in self._asked_at]
             for source in ready[: MAX_UNANSWERED - len(self._asked_at)]:
                 del self._due[source]
@@ -82,13 +86,13 @@ class CatchUp:
                 requests.append((source.camera, fetch))
         return requests
 
-    def claim(self, camera: str, response_id: object) -> Source | None:
+    def claim(self, camera: str, response_id: object) -> OutboxTopic | None:
         """What was asked, if this is the first response to one of our requests."""
         with self._lock:
             source = self._requests.get(response_id)
             return self._requests.pop(response_id) if source and source.camera == camera else None
 
-    def on_stored(self, source: Source, answer: Fetched) -> None:
+    def on_stored(self, source: OutboxTopic, answer: Fetched) -> None:
         with self._lock:
             self._asked_at.pop(source, None)
             if progress := self._sources.get(source):

@@ -79,6 +79,7 @@ class Hub:
             "stored_events": self._recorder.stored[Event],
             "stored_tracks": self._recorder.stored[Track],
             "duplicate_events": self._recorder.duplicates,
+            "unanswered_fetches": self._recorder.catch_up.unanswered,
             "dropped_names": self.fleet.dropped_names,
             "gallery_changes": self.recogniser.changes,
             "photo_changes": self.pictures.photo_changes,

@@ -19,7 +19,7 @@ from typing import NamedTuple
 from paho.mqtt.client import MQTTMessage
 
 from pidetect.coordinator.arrival import Arrival, read_arrival, read_fetched
-from pidetect.coordinator.catch_up import CatchUp, Source
+from pidetect.coordinator.catch_up import CatchUp, OutboxTopic
 from pidetect.coordinator.fleet import Fleet
 from pidetect.coordinator.history import Cursor, History
 from pidetect.coordinator.message_counter import MessageCounter
@@ -49,7 +49,7 @@ class _Published(NamedTuple):
 
 class _Answered(NamedTuple):
     arrivals: list[Arrival]
-    source: Source
+    source: OutboxTopic
     answer: Fetched
 
 
@@ -66,7 +66,7 @@ class Recorder:
         self._path = path
         self._fleet = fleet
         self._counter = counter
-        self._catch_up = CatchUp()
+        self.catch_up = CatchUp()
         self._waiting: queue.SimpleQueue[_Published | _Answered | None] = queue.SimpleQueue()
         self._room = threading.Semaphore(MAX_WAITING)
         self._closing = threading.Event()
@@ -89,11 +89,11 @@ class Recorder:
         self._writer.start()
 
     def on_status(self, status: Status, retained: bool) -> None:
-        if self._catch_up.on_status(status, retained) and self._waiting.empty():
+        if self.catch_up.on_status(status, retained) and self._waiting.empty():
             self._waiting.put(None)
 
     def on_response(self, address: Address, response: Response, payload: bytes) -> None:
-        if not (source := self._catch_up.claim(address.camera, response.id)):
+        if not (source := self.catch_up.claim(address.camera, response.id)):
             return
         answer = read_json(address, payload, Fetched)
         arrivals = []
@@ -142,7 +142,8 @@ class Recorder:
                 continue
             if time.monotonic() >= maintenance_due and not self._maintain():
                 maintenance_due = time.monotonic() + MAINTENANCE_SECONDS
-            self._send_fetches(self._history)
+            with suppress(sqlite3.Error):  # The next status calls for them again.
+                self._send_fetches(self._history)
             if batch := self._take(max(0, maintenance_due - time.monotonic())):
                 self._retry(partial(self._commit, self._history, batch))
 
@@ -183,12 +184,12 @@ class Recorder:
         if published:
             self._room.release(len(published))
         for each in answered:
-            self._catch_up.on_stored(each.source, each.answer)
+            self.catch_up.on_stored(each.source, each.answer)
 
     def _send_fetches(self, history: History) -> None:
         """Only once subscribed, so that what a camera sends after its answer arrives by itself."""
         if self.connection.connected and not self.connection.problem:
-            for camera, fetch in self._catch_up.due_requests(history.cursor):
+            for camera, fetch in self.catch_up.due_requests(history.cursor):
                 self.connection.publish(Topics(self._settings.mqtt.prefix, camera).request, encode(fetch))
 
     def _maintain(self) -> bool:

@@ -17,6 +17,8 @@ MAX_IN_FLIGHT = 10_000
 """Messages. Mosquitto's own choice is 20, and it drops what does not fit in a queue of 1,000 behind them."""
 MAX_PACKET_BYTES = 16 * 1024 * 1024
 """paho holds a whole message, several times over, before its size can be checked."""
+ANSWER_SECONDS = 10
+"""For CONNACK. A small broker can take seconds over a password."""
 SECOND_PROBE_SECONDS = 2
 """A broker that has just answered in 3.1.1 is given this long, well within any keepalive."""
 NEVER_EXPIRES = 0xFFFFFFFF
@@ -41,7 +43,7 @@ def close_socket(client: Client) -> None:
 
 def _negotiate(settings: MqttSettings, options: ClientOptions) -> tuple[Client, ReasonCode]:
     """Each connection settles its version anew, so one bad moment is never remembered."""
-    speaks_mqtt5 = _speaks_mqtt5(settings, options.keepalive) if options.prefer_mqtt5 else False
+    speaks_mqtt5 = _speaks_mqtt5(settings, ANSWER_SECONDS) if options.prefer_mqtt5 else False
     client = make_client(settings, options, _limits(options) if speaks_mqtt5 else None)
     answer = _handshake(client)
     # Some older brokers hang up at MQTT 5, but so may any that is starting. This one has started now.
@@ -55,22 +57,22 @@ def _negotiate(settings: MqttSettings, options: ClientOptions) -> tuple[Client, 
     return client, answer
 
 
-def _speaks_mqtt5(settings: MqttSettings, timeout: int) -> bool | None:
+def _speaks_mqtt5(settings: MqttSettings, timeout: float) -> bool | None:
     """None if it hangs up. This asks without limits, since amqtt reads them as the start of a long name."""
-    probe = make_client(settings, ClientOptions(keepalive=timeout), _properties())
+    probe = make_client(settings, ClientOptions(), _properties())
     try:
-        answer = _handshake(probe)
+        answer = _handshake(probe, timeout)
     except ConnectionResetError:
         return None
     probe.disconnect()
     return answer != "Unsupported protocol version"
 
 
-def _handshake(client: Client) -> ReasonCode:
+def _handshake(client: Client, timeout: float = ANSWER_SECONDS) -> ReasonCode:
     """The broker's CONNACK. Raises OSError if none comes."""
     answers: list[ReasonCode] = []
     client.on_connect = lambda _client, _data, _flags, reason, _properties: answers.append(reason)
-    deadline = time.monotonic() + client.keepalive
+    deadline = time.monotonic() + timeout
     client.reconnect()
     while not answers:
         if (sock := client.socket()) is None:

@@ -60,6 +60,7 @@ class Daemon:
         self._loop = loop
         self._service = service
         self._stopping = False
+        self._shutting_down = False
         self._error: Exception | None = None
         self._iterations, self._stuck_for, self._watched_at = 0, 0.0, time.monotonic()
         run = os.urandom(6).hex()
@@ -105,7 +106,7 @@ class Daemon:
         self._stopping, self.successor = True, None
 
     def reload(self) -> None:
-        if self._health.stopped and not self.successor:
+        if self._shutting_down and not self.successor:
             return
         self._service.reloading()
         try:
@@ -157,7 +158,7 @@ class Daemon:
         # A long time since the last look was this process being suspended, not the frame loop's fault.
         self._stuck_for += min(now - self._watched_at, 2 * CHECK_SECONDS)
         self._watched_at = now
-        if self._frames.iterations != self._iterations:
+        if self._frames.iterations != self._iterations or self._frames.ended:
             self._iterations, self._stuck_for = self._frames.iterations, 0.0
             self._service.feed_watchdog(now)
         elif self._stuck_for > STUCK_SECONDS:
@@ -196,13 +197,14 @@ class Daemon:
         linger = self._frames.ended and not self._frames.error
         if not self.successor:
             self._service.stopping()
-        self._health.stopped = True
+        self._shutting_down = True
         self._frames.stop(FRAMES_STOP_SECONDS)
         self._loop.run_ready()
         uplink = self._uplink
         uplink.end_motion()
         with self._sinks.closing(closed_by):
             self._deliver(time.monotonic() + DELIVERY_SECONDS, linger=linger)
+        self._health.stopped = True
         uplink.leave(time.monotonic() + OFFLINE_SECONDS)
         if uplink.delivery.close(SAVE_SECONDS):
             if self.successor and uplink.outbox.problem:

@@ -28,7 +28,7 @@ OVERLOADS = {
 }
 
 
-class _Counts(NamedTuple):
+class _Totals(NamedTuple):
     seconds: float
     handled: float
     busy_seconds: float
@@ -50,8 +50,8 @@ class Health:
         self._uplink = uplink
         self._sinks = sinks
         self._started = time.monotonic()
-        self._history: deque[_Counts] = deque()
-        self._recent = _Counts(0, 0, 0, 0, 0)
+        self._history: deque[_Totals] = deque()
+        self._recent = _Totals(0, 0, 0, 0, 0)
         self._logged: dict[str, str] = {}
         self._reported: object = None
 
@@ -127,13 +127,13 @@ class Health:
 
     def _measure(self, now: float) -> None:
         frames = self._frames
-        counts = _Counts(
+        counts = _Totals(
             now, frames.handled, frames.busy_seconds, frames.feed.skipped, self._uplink.foreground.held_back
         )
         self._history.append(counts)
         while len(self._history) > 1 and now - self._history[1].seconds >= RATE_SECONDS:
             self._history.popleft()
-        self._recent = _Counts(*(new - old for new, old in zip(counts, self._history[0], strict=True)))
+        self._recent = _Totals(*(new - old for new, old in zip(counts, self._history[0], strict=True)))
 
     def _problems(self) -> dict[str, str]:
         recent = self._recent

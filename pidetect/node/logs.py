@@ -9,15 +9,17 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 
-REPEATS = 5
-IN_SECONDS = 3600
-MOST_KINDS = 200
+MAX_REPEATS = 5
+"""Of one line in a period: enough to show that it recurs."""
+PERIOD_SECONDS = 3600
+"""A fault that lasts for months then costs the card little."""
+MAX_LINES = 200
 """Past this many different lines in that time, all the rest count as one."""
 CONTROL_CODE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 @dataclass(slots=True)
-class _Tally:
+class _Repeats:
     since: float
     count: int = 0
 
@@ -27,28 +29,28 @@ class RateLimit(logging.Filter):
 
     def __init__(self) -> None:
         super().__init__()
-        self._tallies: dict[str, _Tally] = {}
+        self._repeats: dict[str, _Repeats] = {}
         self._lock = threading.Lock()
 
     def filter(self, record: logging.LogRecord) -> bool:
         message = record.getMessage()
         with self._lock:
             count = self._count(re.sub(r"\d+", "", message), time.monotonic())
-        if count == REPEATS:
+        if count == MAX_REPEATS:
             message += " (repeats of this are not logged for an hour)"
         # Names and requests come from others, so line breaks and terminal codes are spelt out.
         record.msg, record.args = CONTROL_CODE.sub(lambda code: ascii(code[0])[1:-1], message), ()
-        return count <= REPEATS
+        return count <= MAX_REPEATS
 
     def _count(self, line: str, now: float) -> int:
-        self._tallies = {
-            each: tally for each, tally in self._tallies.items() if now - tally.since < IN_SECONDS
+        self._repeats = {
+            each: repeats for each, repeats in self._repeats.items() if now - repeats.since < PERIOD_SECONDS
         }
-        if line not in self._tallies and len(self._tallies) >= MOST_KINDS:
+        if line not in self._repeats and len(self._repeats) >= MAX_LINES:
             line = ""
-        tally = self._tallies.setdefault(line, _Tally(now))
-        tally.count += 1
-        return tally.count
+        repeats = self._repeats.setdefault(line, _Repeats(now))
+        repeats.count += 1
+        return repeats.count
 
 
 def start_logging(camera: str) -> None:

@@ -165,10 +165,10 @@ def test_events_held_in_memory_follow_to_a_state_folder_that_works(broker, liste
 
 
 def test_a_slow_card_holds_up_events_but_neither_motion_nor_the_link(broker, listener, start):
-    daemon = start(broker, card="busy", scene="busy")
+    daemon = start(broker, card="busy", scene="busy", constants={"node.uplink.delivery.STUCK_SECONDS": 0.5})
     wait_until(lambda: listener.values(MOTION)[:3] == ["OFF", "ON", "OFF"])
-    status = daemon.status()
-    assert (listener.values(EVENT), status["problems"]) == ([], [])
+    status = listener.wait_for(STATUS, has_problem("does not finish"))
+    assert (listener.values(EVENT), len(status["problems"])) == ([], 1)
     daemon.order(card="ok")
     listener.wait_for(EVENT, lambda event: event["seq"] == 2)
 

@@ -18,13 +18,13 @@ def test_an_error_that_repeats_all_day_is_logged_a_few_times_an_hour(monkeypatch
     for second in range(0, 86400, 10):
         monkeypatch.setattr(time, "monotonic", lambda second=second: second)
         lines += passed(limit, f"frame {second} is broken")
-    assert len(lines) == 24 * logs.REPEATS
+    assert len(lines) == 24 * logs.MAX_REPEATS
     assert passed(limit, "something new") == ["something new"]
 
 
 def test_endlessly_different_lines_are_limited_too():
     lines = passed(logs.RateLimit(), *(f"refused {chr(0x4E00 + number)}" for number in range(1000)))
-    assert len(lines) == logs.MOST_KINDS + logs.REPEATS
+    assert len(lines) == logs.MAX_LINES + logs.MAX_REPEATS
 
 
 def test_text_from_others_cannot_forge_a_line():

@@ -178,15 +178,34 @@ def test_a_wiped_page_costs_only_its_own_rows(outbox):
 
 @pytest.mark.parametrize(
     "damage",
-    [lambda data: b"junk" * 2000, lambda data: data[:5000], lambda data: data.replace(b"entry", b"en\x54ri")],
+    [lambda data: b"junk" * 2000, lambda data: data[:5000], lambda data: data.replace(b"entry", b"en\xf4ry")],
     ids=["overwritten", "cut short", "its tables' definitions"],
 )
 def test_a_file_that_is_past_reading_is_set_aside(outbox, damage):
-    add(outbox, 3).close()
+    last_status = add(outbox, 3).status
+    outbox.close()
     outbox.path.write_bytes(damage(outbox.path.read_bytes()))
     outbox = add(reopened(outbox), 1)
+    outbox.continue_from(last_status)
+    outbox.save()
     assert outbox.path.with_name(f"{FILE}.damaged").exists()
-    assert len(waiting(reopened(outbox))) == 1
+    assert [event.seq for event in waiting(reopened(outbox))] == [4]
+
+
+def test_no_flipped_bit_anywhere_in_the_file_stops_new_events(outbox):
+    send(add(outbox, 40), 10)
+    outbox.close()
+    sound, chance = outbox.path.read_bytes(), random.Random(0)
+    used = [offset for offset in range(100, len(sound)) if sound[offset] or offset % 4096 < 16]
+    for offset in chance.sample(used, 100):
+        outbox.path.write_bytes(sound)
+        flip(outbox.path, offset, chance.randrange(8))
+        with closing(Outbox(outbox.path.parent, "porch", "b")) as damaged:
+            damaged.save()
+            waiting(damaged)
+            assert ([event.id for event in waiting(add(damaged, 1))], damaged.problem) == (["b-1"], None), (
+                offset
+            )
 
 
 def test_events_outlive_the_deletion_of_their_file(outbox):

@@ -3,7 +3,10 @@
 It is the only thread that waits for the card on their account, so a slow card delays nothing else.
 """
 
+import math
 import threading
+import time
+from collections import deque
 from dataclasses import replace
 from typing import Protocol
 
@@ -23,15 +26,19 @@ SAVE_SECONDS = 1
 """While a backlog drains, progress is saved this often. After a power cut, that much is sent again."""
 RETRY_SECONDS = 5
 """Between attempts to save to a card that refuses."""
+STUCK_SECONDS = 10
+"""A write that takes this long is a problem. A busy SD card can take a few seconds."""
 EXPIRY_SECONDS = 6 * 3600
 """Between looks for messages that have been kept long enough. Each costs the card one write."""
 FETCH_BYTES = 32 * 1024
 """An answer ends with the message that passes this, so that it does not hold up a slow link for long."""
+FETCH_SECONDS = 0.02
+"""The least time between two answers, so that a flood of requests leaves the processor to the frames."""
 MAX_FETCHES = 8
 """Requests that wait, or answers on their way. Each coordinator has at most one for each topic."""
 
 
-class Host(Protocol):
+class DeliveryOwner(Protocol):
     """What the outbox's thread may ask of the daemon."""
 
     settings: Settings
@@ -45,11 +52,11 @@ class Host(Protocol):
 class Delivery:
     """Its public methods are for other threads. All but `close` return at once."""
 
-    def __init__(self, outbox: Outbox, connection: Connection, topics: Topics, host: Host) -> None:
+    def __init__(self, outbox: Outbox, connection: Connection, topics: Topics, owner: DeliveryOwner) -> None:
         self._outbox = outbox
         self._connection = connection
         self._topics = topics
-        self._host = host
+        self._owner = owner
         self._loop = EventLoop()
         self._senders = {
             kind: Sender(
@@ -60,10 +67,18 @@ class Delivery:
         self._presence: Presence | None = None
         self._count_at_broker: OutboxStatus | None = None
         self._has_new_messages = True
-        self._fetch_slots = threading.Semaphore(MAX_FETCHES)
+        self._fetches: deque[Fetch] = deque()
+        self._answered_at = 0.0
+        self._saving_since = math.inf
         self._episodes_ended = False
         self._closed = False
         self._thread = threading.Thread(target=self._run, name="outbox", daemon=True)
+
+    @property
+    def problem(self) -> str | None:
+        if time.monotonic() - self._saving_since > STUCK_SECONDS:
+            return f"events wait, since a write to {self._outbox.path} does not finish: check the card"
+        return self._outbox.problem
 
     @property
     def denied_topics(self) -> list[str]:
@@ -81,7 +96,7 @@ class Delivery:
     def add(
         self, events: list[SceneEvent], tracks: list[TrackEvent], shape: tuple[int, int], clip: str | None
     ) -> None:
-        if not self._host.settings.publish.foreground:
+        if not self._owner.settings.publish.foreground:
             tracks = [replace(track, outline=None) for track in tracks]
         self._loop.post(self._add, events, tracks, shape, clip)
 
@@ -100,8 +115,9 @@ class Delivery:
         self._loop.post(self._continue_from, earlier)
 
     def on_fetch(self, request: Fetch) -> None:
-        if self._fetch_slots.acquire(blocking=False):
-            self._loop.post(self._answer, request)
+        if len(self._fetches) < MAX_FETCHES:
+            self._fetches.append(request)
+            self._loop.post(self._answer_soon)
 
     def close(self, timeout: float) -> bool:
         """Saves what is unsaved. False if the card is still busy after `timeout` seconds."""
@@ -117,7 +133,7 @@ class Delivery:
                 self._loop.wait()
                 self._loop.run_ready()
         except Exception as error:
-            self._host.fail(error)
+            self._owner.fail(error)
 
     def _add(
         self, events: list[SceneEvent], tracks: list[TrackEvent], shape: tuple[int, int], clip: str | None
@@ -153,15 +169,16 @@ class Delivery:
             if self._outbox.problem and self._count_at_broker != self._outbox.status:
                 # The retained status stands in for the card: the next run reads the count from it.
                 self._count_at_broker = self._outbox.status
-                self._connection.publish(self._topics.status, encode(self._host.status()), retain=True)
+                self._connection.publish(self._topics.status, encode(self._owner.status()), retain=True)
             for sender in self._senders.values():
                 sender.send(self._presence)
         if not self._outbox.problem:
             self._loop.call_within(SAVE_SECONDS if self._outbox.events.waiting else 0, self._save)
 
     def _save(self) -> None:
-        self._has_new_messages = False
+        self._has_new_messages, self._saving_since = False, time.monotonic()
         self._outbox.save()
+        self._saving_since = math.inf
         if self._outbox.problem:
             self._loop.call_within(RETRY_SECONDS, self._save)
 
@@ -170,7 +187,7 @@ class Delivery:
             self._loop.call_within(self._outbox.episodes.seconds_to_checkpoint(), self._checkpoint)
 
     def _checkpoint(self) -> None:
-        self._outbox.episodes.checkpoint(self._host.frame_index)
+        self._outbox.episodes.checkpoint(self._owner.frame_index)
         self._save()
         self._schedule_checkpoint()
 
@@ -178,8 +195,13 @@ class Delivery:
         self._outbox.expire()
         self._loop.call_later(EXPIRY_SECONDS, self._expire)
 
-    def _answer(self, request: Fetch) -> None:
-        self._fetch_slots.release()
+    def _answer_soon(self) -> None:
+        if self._fetches:
+            self._loop.call_within(self._answered_at + FETCH_SECONDS - time.monotonic(), self._answer)
+
+    def _answer(self) -> None:
+        request, self._answered_at = self._fetches.popleft(), time.monotonic()
+        self._answer_soon()
         if self._has_new_messages:
             self._flush()
         queue = self._senders[request.topic].queue
@@ -190,7 +212,7 @@ class Delivery:
             if size > FETCH_BYTES:
                 cursor = position
                 break
-        camera, more = self._host.settings.name, cursor != queue.cursor
+        camera, more = self._owner.settings.name, cursor != queue.cursor
         answer = Fetched(
             v=V, camera=camera, id=request.id, ok=True, messages=messages, cursor=cursor, more=more
         )
@@ -198,7 +220,7 @@ class Delivery:
 
     def _encode(self, message: Event | Track) -> bytes:
         """`publish.foreground` may have been turned off since the message was stored."""
-        if isinstance(message, Track) and not self._host.settings.publish.foreground:
+        if isinstance(message, Track) and not self._owner.settings.publish.foreground:
             message = msgspec.structs.replace(message, outline=())
         return encode(message)
 

@@ -15,8 +15,8 @@ from msgspec import Struct, field
 from pidetect.mqtt.messages import Event, OutboxStatus, QueueStatus, Track, encode
 from pidetect.node.uplink.open_episodes import OpenEpisodes
 from pidetect.node.uplink.outbox_entry import Entry, Message
-from pidetect.node.uplink.outbox_file import OutboxFile, is_damage
-from pidetect.node.uplink.outbox_queue import Contents, Counts, OutboxQueue
+from pidetect.node.uplink.outbox_file import DamagedFileError, OutboxFile, is_damage
+from pidetect.node.uplink.outbox_queue import Contents, OutboxQueue, QueueLedger
 from pidetect.node.uplink.wall_clock import ClockState
 from pidetect.scene.observation import SceneEvent, TrackEvent
 from pidetect.settings.places import state_file
@@ -30,8 +30,8 @@ KEEP_SECONDS = 7 * 86400
 
 class _Ledger(Struct):
     series: str = field(default_factory=lambda: os.urandom(4).hex())
-    events: Counts = field(default_factory=Counts)
-    tracks: Counts = field(default_factory=Counts)
+    events: QueueLedger = field(default_factory=QueueLedger)
+    tracks: QueueLedger = field(default_factory=QueueLedger)
     ends: dict[str, Entry[Event]] = field(default_factory=dict)
 
 
@@ -40,8 +40,8 @@ class Export(NamedTuple):
 
     camera: str
     series: str
-    events: tuple[Counts, Contents]
-    tracks: tuple[Counts, Contents]
+    events: tuple[QueueLedger, Contents]
+    tracks: tuple[QueueLedger, Contents]
 
 
 class Outbox:
@@ -61,7 +61,9 @@ class Outbox:
         self._clock = ClockState.now()
         self._file: OutboxFile | None = None
         self._saved_ledger: bytes | None = None
-        self._has_own_count = False
+        self._has_saved_count = False
+        self._found_damage = False
+        self._was_damaged = False
         with suppress(OSError, sqlite3.Error):  # `save` tries again, and reports it
             self._open()
 
@@ -90,8 +92,9 @@ class Outbox:
         self._add_ends(self.episodes.take_ends(), reason)
 
     def continue_from(self, earlier: OutboxStatus) -> None:
-        """Counts on from an earlier run's last status, in case that run could not save its count."""
-        if earlier.series == self._series or (self.problem and not self._has_own_count):
+        """QueueLedger on from an earlier run's last status, in case the card has not kept its count."""
+        has_lost_count = not self._has_saved_count and (self.problem or self._was_damaged)
+        if earlier.series == self._series or has_lost_count:
             self._series = earlier.series
             self.events.continue_from(earlier.event.seq, self._series)
             self.tracks.continue_from(earlier.track.seq, self._series)
@@ -129,6 +132,7 @@ class Outbox:
                 if not is_damage(error):
                     raise
                 self._salvage()
+                self._was_damaged = True
                 kept = self.path.replace(self.path.with_name(f"{self.path.name}.damaged"))
                 log.error("The outbox was damaged, and is kept as %s", kept)
                 self._write()
@@ -154,11 +158,15 @@ class Outbox:
             self.events.add(end.changed(reason=reason), self._camera, self._series)
 
     def _read(self, table: str, position: int) -> bytes | None:
-        return self._file.entry(table, position) if self._file else None
+        entry = self._file.entry(table, position) if self._file else None
+        self._found_damage |= entry is None
+        return entry
 
     def _write(self) -> None:
         if self._file and self._file.is_deleted:
             self._salvage()
+        elif self._found_damage and not self.problem:  # It may hide rows that are written beside it.
+            raise DamagedFileError
         file = self._file or self._open()
         ledger = encode(_Ledger(self._series, self.events.counts, self.tracks.counts, self.episodes.ends))
         if ledger != self._saved_ledger:
@@ -181,7 +189,7 @@ class Outbox:
         in_memory = self.export()
         self._file, self._saved_ledger = file, None
         if stored or any(spans.values()):
-            self._series, self._has_own_count = ledger.series, True
+            self._series, self._has_saved_count = ledger.series, stored is not None
             for table, queue in self._queues.items():
                 queue.load(counts[table], spans[table])
             self._add_ends(ledger.ends, "restart")
@@ -191,6 +199,7 @@ class Outbox:
     def _salvage(self) -> None:
         for queue in self._queues.values():
             queue.salvage()
+        self._found_damage = False
         self.close()
 
 

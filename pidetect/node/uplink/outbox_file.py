@@ -35,7 +35,13 @@ UPDATE ledger SET entry = json_set(CAST(entry AS TEXT), '$.events', json(CAST(en
 MIGRATIONS = [_WAITING_EVENTS, _TRACKS_AND_SENT_MESSAGES]
 
 
-class Row(NamedTuple):
+class DamagedFileError(sqlite3.DatabaseError):
+    """For damage that SQLite does not report as such."""
+
+    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+
+
+class EncodedEntry(NamedTuple):
     id: str
     entry: bytes
 
@@ -45,7 +51,7 @@ class Changes(NamedTuple):
 
     first: int
     """Rows before this go."""
-    rows: Mapping[int, Row]
+    rows: Mapping[int, EncodedEntry]
     sent: range
 
 
@@ -124,11 +130,14 @@ class OutboxFile:
     def _connect(self) -> None:
         is_writable = os.access(self._path, os.W_OK)
         database = sqlite3.connect(self._path, timeout=BUSY_SECONDS, check_same_thread=False)
-        database.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
-        # A commit ends by cutting the journal short, which is synced. Deleting it would not be.
-        database.execute("PRAGMA journal_mode = TRUNCATE")
-        database.execute("PRAGMA synchronous = FULL")
-        migrate(database, self._path, MIGRATIONS)
+        try:
+            database.execute(f"PRAGMA cache_size = -{CACHE_KIB}")
+            # A commit ends by cutting the journal short, which is synced. Deleting it would not be.
+            database.execute("PRAGMA journal_mode = TRUNCATE")
+            database.execute("PRAGMA synchronous = FULL")
+            migrate(database, self._path, MIGRATIONS)
+        except UnicodeDecodeError:  # SQLite's message quotes the damage
+            raise DamagedFileError from None
         self._database, self._clock, self._is_writable = database, RunningClock(database), is_writable
 
     def _read(self, table: str, rowid: int) -> bytes | None:
@@ -140,7 +149,7 @@ class OutboxFile:
         return bytes(entry) if entry and checksum in (None, crc32(entry)) else None
 
 
-def is_damage(error: Exception) -> bool:
-    """A plain SQLITE_ERROR, from our fixed statements, means that a table's definition is damaged."""
-    primary_code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return primary_code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR)
+def is_damage(error: sqlite3.Error) -> bool:
+    """Our statements never fail on a sound file, so the last two codes mean that a definition is damaged."""
+    codes = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_ERROR, sqlite3.SQLITE_CONSTRAINT)
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in codes

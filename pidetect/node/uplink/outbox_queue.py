@@ -9,7 +9,7 @@ from msgspec.json import Decoder
 
 from pidetect.mqtt.messages import encode
 from pidetect.node.uplink.outbox_entry import Entry, Message
-from pidetect.node.uplink.outbox_file import Changes, Row, Span
+from pidetect.node.uplink.outbox_file import Changes, EncodedEntry, Span
 from pidetect.node.uplink.wall_clock import ClockState
 
 log = logging.getLogger(__name__)
@@ -18,7 +18,7 @@ MAX_MESSAGES = 20_000
 """For each topic. Events and tracks together then take about 20 MB."""
 
 
-class Counts(Struct):
+class QueueLedger(Struct):
     """A queue's part of the ledger. Positions run from `first` to `last`, and those after `sent` wait."""
 
     seq: int = 0
@@ -30,8 +30,8 @@ class Counts(Struct):
 
 
 class Contents(NamedTuple):
-    sent: list[Row]
-    waiting: list[Row]
+    sent: list[EncodedEntry]
+    waiting: list[EncodedEntry]
 
 
 class OutboxQueue(Generic[Message]):
@@ -39,10 +39,10 @@ class OutboxQueue(Generic[Message]):
 
     def __init__(self, kind: type[Message], read: Callable[[int], bytes | None]) -> None:
         """`read` gives the saved entry at a position."""
-        self.counts = Counts()
+        self.counts = QueueLedger()
         self._read = read
         self._decoder: Decoder[Entry[Message]] = Decoder(Entry[kind])  # type: ignore[valid-type]
-        self._unsaved: dict[int, Row] = {}
+        self._unsaved: dict[int, EncodedEntry] = {}
         self._saved_sent = 0
         self._loaded_seq = 0
 
@@ -58,7 +58,7 @@ class OutboxQueue(Generic[Message]):
 
     def add(self, entry: Entry[Message], camera: str, series: str) -> None:
         self.counts.seq += 1
-        self._append(_row(entry.changed(camera=camera, series=series, seq=self.counts.seq)))
+        self._append(_encoded(entry.changed(camera=camera, series=series, seq=self.counts.seq)))
 
     def oldest_waiting(self, count: int) -> list[Message]:
         present = ClockState.now()
@@ -78,7 +78,7 @@ class OutboxQueue(Generic[Message]):
         while self.waiting and (entry := self._entry(self.counts.sent + 1)) and entry.message.id in ids:
             self.counts.sent += 1
             if (corrected := entry.corrected(present)) is not entry:
-                self._unsaved[self.counts.sent] = _row(corrected)
+                self._unsaved[self.counts.sent] = _encoded(corrected)
 
     def after(self, cursor: str | None) -> Iterator[tuple[str, Message]]:
         """Each later message with its cursor, sent or not. An unknown cursor gives them all."""
@@ -97,7 +97,7 @@ class OutboxQueue(Generic[Message]):
         self._loaded_seq, self.counts.seq = seq, seq + added
         for back in range(min(added, self.waiting)):
             if entry := self._entry(position := self.counts.last - back):
-                self._unsaved[position] = _row(entry.changed(series=series, seq=self.counts.seq - back))
+                self._unsaved[position] = _encoded(entry.changed(series=series, seq=self.counts.seq - back))
 
     def expire(self, first_to_keep: int | None) -> None:
         """None means that every saved row is old."""
@@ -110,7 +110,7 @@ class OutboxQueue(Generic[Message]):
     def mark_saved(self) -> None:
         self._unsaved, self._saved_sent = {}, self.counts.sent
 
-    def load(self, counts: Counts, span: Span | None = None) -> None:
+    def load(self, counts: QueueLedger, span: Span | None = None) -> None:
         """Becomes the queue that a file holds. `span` stands in for positions that `counts` lacks."""
         self.counts = counts
         self._unsaved = {}
@@ -124,7 +124,9 @@ class OutboxQueue(Generic[Message]):
     def contents(self) -> Contents:
         """All that can be read, in memory."""
         counts = self.counts
-        return Contents(self._rows(counts.first, counts.sent), self._rows(counts.sent + 1, counts.last))
+        return Contents(
+            self._encoded_range(counts.first, counts.sent), self._encoded_range(counts.sent + 1, counts.last)
+        )
 
     def rewrite(self, contents: Contents) -> None:
         """Replaces the queue's rows. Their positions are new, so every cursor becomes unknown."""
@@ -153,7 +155,7 @@ class OutboxQueue(Generic[Message]):
             if row.id not in known:
                 self.add(self._decoder.decode(row.entry), camera, series)
 
-    def _append(self, row: Row) -> None:
+    def _append(self, row: EncodedEntry) -> None:
         counts = self.counts
         counts.last, counts.last_id = counts.last + 1, row.id
         self._unsaved[counts.last] = row
@@ -175,8 +177,8 @@ class OutboxQueue(Generic[Message]):
         entry = self._entry(position) if counts.first <= position <= counts.last else None
         return position if entry and entry.message.id == message_id else counts.first - 1
 
-    def _rows(self, first: int, last: int) -> list[Row]:
-        return [_row(entry) for position in range(first, last + 1) if (entry := self._entry(position))]
+    def _encoded_range(self, first: int, last: int) -> list[EncodedEntry]:
+        return [_encoded(entry) for position in range(first, last + 1) if (entry := self._entry(position))]
 
     def _entry(self, position: int) -> Entry[Message] | None:
         stored = self._unsaved[position].entry if position in self._unsaved else self._read(position)
@@ -186,5 +188,5 @@ class OutboxQueue(Generic[Message]):
             return None
 
 
-def _row(entry: Entry[Message]) -> Row:
-    return Row(entry.message.id, encode(entry))
+def _encoded(entry: Entry[Message]) -> EncodedEntry:
+    return EncodedEntry(entry.message.id, encode(entry))

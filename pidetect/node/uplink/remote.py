@@ -58,7 +58,7 @@ class _Identified(Struct):
     id: TransactionId | None = None
 
 
-class Remote:
+class RemoteControl:
     def __init__(
         self,
         daemon: Controlled,

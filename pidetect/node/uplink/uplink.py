@@ -2,7 +2,6 @@
 
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Protocol
 
@@ -16,14 +15,14 @@ from pidetect.mqtt.messages import Fetch, Status, decode, encode
 from pidetect.mqtt.topics import EVERY, ONLINE, Address, Topics, parse_topic
 from pidetect.node.event_loop import EventLoop
 from pidetect.node.uplink.counts import CountPublisher
-from pidetect.node.uplink.delivery import Delivery, Host
+from pidetect.node.uplink.delivery import Delivery, DeliveryOwner
 from pidetect.node.uplink.discovery import Discovery
 from pidetect.node.uplink.foreground import ForegroundStream
 from pidetect.node.uplink.last_visit import LastVisit
 from pidetect.node.uplink.motion import MotionTopics
 from pidetect.node.uplink.outbox import Outbox
 from pidetect.node.uplink.presence import Presence
-from pidetect.node.uplink.remote import Controlled, Remote
+from pidetect.node.uplink.remote import Controlled, RemoteControl
 from pidetect.scene.observation import SceneEvent, TrackEvent
 from pidetect.settings.schema import Settings
 
@@ -35,7 +34,7 @@ MAX_UNSENT_VIEWS = 16
 """Past this many on their way to the broker, a view is dropped."""
 
 
-class _Daemon(Controlled, Host, Protocol):
+class _Daemon(Controlled, DeliveryOwner, Protocol):
     pass
 
 
@@ -57,16 +56,15 @@ class Uplink:
         self.delivery = Delivery(self.outbox, self.connection, topics, daemon)
         self.foreground = ForegroundStream(self.connection, topics.foreground, settings, run)
         self.last_visit = LastVisit(self.connection, loop, settings, run)
-        self.state_publishers: list[Callable[[], None]] = []
-        """Each publishes retained topics again: on connecting, and when the broker may have lost them."""
         self._daemon = daemon
         self._run = run
         self._loop = loop
         self._motion = MotionTopics(self.connection, topics, settings.scene.zones)
         self._discovery = Discovery(self.connection, loop, settings)
         self._counts = CountPublisher(self.connection, loop, settings)
-        self._remote = Remote(daemon, self.connection, topics.response, lambda: self.presence.publish())
-        self.state_publishers += [self._motion.publish_all, self._counts.publish]
+        self._remote = RemoteControl(
+            daemon, self.connection, topics.response, lambda: self.presence.publish()
+        )
         self.presence = self._new_presence()
 
     @property
@@ -82,7 +80,7 @@ class Uplink:
             "broker": self.connection.problem,
             "acl": self._acl_problem() if self.connection.connected else None,
             "name": other_run and f"name clash: another camera (run {other_run}) has this name; rename one",
-            "outbox": self.outbox.problem,
+            "outbox": self.delivery.problem,
         }
 
     def report(
@@ -148,8 +146,8 @@ class Uplink:
         return Presence(self.connection, self._loop, self.topics, status, self._publish_state, on_heard)
 
     def _publish_state(self) -> None:
-        for publish in self.state_publishers:
-            publish()
+        self._motion.publish_all()
+        self._counts.publish()
 
     def _on_connect(self) -> None:
         topics = self.topics

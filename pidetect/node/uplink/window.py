@@ -22,7 +22,7 @@ MAX_BYTES_IN_FLIGHT = 1_000_000
 """However fast the link is. It bounds the memory that a frozen broker can cost."""
 
 
-class _Probe(NamedTuple):
+class _RoundTrip(NamedTuple):
     sent_at: float
     total: int
     """All bytes sent before it."""
@@ -35,7 +35,7 @@ class Window:
 
     def __init__(self, send_probe: Callable[[], None]) -> None:
         self._send_probe = send_probe
-        self._probes: deque[_Probe] = deque()
+        self._probes: deque[_RoundTrip] = deque()
         self._probed_at = -math.inf
         self._sent = 0
         self._arrived = 0
@@ -70,5 +70,5 @@ class Window:
 
     def _probe(self, now: float) -> None:
         self._probed_at = now
-        self._probes.append(_Probe(now, self._sent, self._sent - self._arrived))
+        self._probes.append(_RoundTrip(now, self._sent, self._sent - self._arrived))
         self._send_probe()
