@@ -9,7 +9,7 @@ from pidetect.admin.client import DaemonClient, LocalDaemons, as_seen_by
 from pidetect.errors import PidetectError, SettingsError
 from pidetect.settings.atomic import write_atomically
 from pidetect.settings.config_file import ConfigFile
-from pidetect.settings.keys import BadSettingError, find_key, keys_of, overlap
+from pidetect.settings.keys import BadSettingError, find_key, is_within, keys_of, overlap
 from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import checked, flattened
@@ -41,18 +41,24 @@ class ConfigEditor:
         file = self.path.resolve()
         folder = next(folder for folder in file.parents if folder.exists())
         if not os.access(folder, os.W_OK) or (file.exists() and not os.access(file, os.W_OK)):
-            raise PidetectError(f"you may not replace {self.path}: use sudo, or join the group that owns it")
+            remedy = "use sudo, join the group that owns it, or name a file of your own with --config"
+            raise PidetectError(f"you may not replace {self.path}: {remedy}")
 
     def set(self, values: Mapping[str, object]) -> list[str]:
         """Sets dotted keys, or removes those given `None`. Says what each daemon made of it."""
         with self._locked():
             old = new = self.read()
             for name, value in values.items():
-                new = new.with_value(
-                    _parts(name, old), None if value is None else checked(Settings, name, value)
-                )
-            self._write(old, new, values)
-        return self._reload(values)
+                parts = _parts_to_remove(name, old) if value is None else _key_parts(name)
+                new = new.with_value(parts, None if value is None else checked(Settings, name, value))
+            unknown = self._unknown_entries(values)
+            try:
+                self._write(old, new, values)
+            except BadSettingError as error:
+                if any(overlap(error.key, name) for name in values):  # the fault is in no line of the file
+                    raise SettingsError(error.reason) from None
+                raise
+        return [*(f"There was no {name}." for name in unknown), *self._reload(values)]
 
     def replace(self, old: ConfigFile, new: ConfigFile) -> list[str]:
         """As `set`, for a whole new text."""
@@ -62,6 +68,16 @@ class ConfigEditor:
             keys = self._keys_changed(old, new)
             self._write(old, new, keys)
         return self._reload(keys)
+
+    def _unknown_entries(self, values: Mapping[str, object]) -> list[str]:
+        """The zones or lines to be removed that do not exist, as after a slip in a name."""
+        unknown = []
+        for name in (name for name, value in values.items() if value is None):
+            with suppress(SettingsError):
+                key, entry = find_key(Settings, name)
+                if entry is not None and entry not in key.value_in(self._sources[0].load()):
+                    unknown.append(name)
+        return unknown
 
     def _keys_changed(self, old: ConfigFile, new: ConfigFile) -> list[str]:
         after = self._sources[0].without_remote_changes(new)
@@ -121,14 +137,19 @@ class ConfigEditor:
             os.close(descriptor)
 
 
-def _parts(name: str, file: ConfigFile) -> list[str]:
+def _key_parts(name: str) -> list[str]:
+    key, entry = find_key(Settings, name)
+    return [*key.name.split("."), *([] if entry is None else [entry])]
+
+
+def _parts_to_remove(name: str, file: ConfigFile) -> list[str]:
+    """A whole section, or a mistyped key that is in the file, can be removed too."""
     try:
-        key, entry = find_key(Settings, name)
+        return _key_parts(name)
     except BadSettingError:
-        if name in file.keys_by_line().values():  # a mistyped key, which may be removed
+        if name in file.keys_by_line().values() or any(is_within(key, name) for key in keys_of(Settings)):
             return name.split(".")
         raise
-    return [*key.name.split("."), *([] if entry is None else [entry])]
 
 
 def _refuse_missing_files(settings: Settings, keys: Collection[str]) -> None:

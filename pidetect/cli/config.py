@@ -10,7 +10,7 @@ import click
 
 from pidetect.admin.client import LocalDaemons, as_seen_by
 from pidetect.admin.config import ConfigEditor
-from pidetect.cli.main import printable
+from pidetect.cli.main import Group, printable
 from pidetect.cli.options import with_sources
 from pidetect.errors import PidetectError, SettingsError
 from pidetect.settings.config_file import ConfigFile
@@ -26,7 +26,7 @@ ORIGIN_COLUMN = 48
 FROM_STDIN = "-"
 
 
-@click.group()
+@click.group(cls=Group)
 def command() -> None:
     """Show or change the settings. A change is checked, saved and applied to the running daemon."""
 
@@ -86,14 +86,14 @@ def set_values(sources: Sources, words: tuple[str, ...]) -> None:
 @with_sources
 @click.argument("keys", nargs=-1, required=True, metavar="KEY...")
 def unset(sources: Sources, keys: tuple[str, ...]) -> None:
-    """Return settings to their defaults, or remove a zone."""
+    """Return settings or whole sections to their defaults, or remove a zone or line."""
     _report(sources, ConfigEditor(sources).set(dict.fromkeys(keys)))
 
 
 @command.command()
 @with_sources
 def edit(sources: Sources) -> None:
-    """Open a copy of the file in your editor, and put it in place once it is valid."""
+    """Change the file in your editor. It is put in place once it is valid."""
     editor = ConfigEditor(sources)
     editor.check_writable()
     old = editor.read()

@@ -51,7 +51,14 @@ def printable(text: str) -> str:
     return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
 
 
-class LazyGroup(click.Group):
+class Group(click.Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        if args and (option := args[0].partition("=")[0]) in ("--config", "--set", "--instance"):
+            ctx.fail(f"{option} goes after the command: {ctx.command_path} COMMAND {option} ...")
+        return super().parse_args(ctx, args)
+
+
+class LazyGroup(Group):
     """Imports only the subcommand that is run, so that none waits for another's libraries."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -62,6 +69,17 @@ class LazyGroup(click.Group):
             return None
         command: click.Command = import_module(f"pidetect.cli.{cmd_name}").command
         return command
+
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        names = self.list_commands(ctx)
+        if args[0] not in names and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            hints = (f" Did you mean {name}?" for name in get_close_matches(args[0], names, 1, cutoff=0.7))
+            ctx.fail(f"No such command {args[0]!r}.{next(hints, '')}")
+        return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, summaries in COMMANDS.items():

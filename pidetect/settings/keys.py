@@ -24,9 +24,10 @@ SIMILAR_IN_SECTION = 0.65
 class BadSettingError(SettingsError):
     """Knows which key is to blame, so that a caller can add where it was set."""
 
-    def __init__(self, key: str, message: str) -> None:
-        super().__init__(message)
+    def __init__(self, key: str, reason: str, place: str | None = None) -> None:
+        super().__init__(f"{place}: {reason}" if place else reason)
         self.key = key
+        self.reason = reason
 
 
 @dataclass(frozen=True)

@@ -139,9 +139,7 @@ class Sources:
         except BadSettingError as error:
             origin = origin_of(error.key, changes)
             place = file.place_of(error.key) if origin == FILE else origin
-            raise BadSettingError(
-                error.key, f"{place}: {error}" if origin != DEFAULT else str(error)
-            ) from None
+            raise BadSettingError(error.key, error.reason, None if origin == DEFAULT else place) from None
 
 
 def origin_of(key: str, changes: list[Change]) -> str:

@@ -193,6 +193,27 @@ def test_set_and_unset_can_mend_a_broken_file(config):
     assert config.read_text() == TEXT
 
 
+def test_slips_are_pointed_out(config):
+    assert "Did you mean status?" in pidetect("stauts", exits=2).stderr
+    assert "Did you mean" not in pidetect("launch", exits=2).stderr
+    for words in (["--config", config, "status"], ["config", "--instance=yard", "show"]):
+        assert "goes after the command" in pidetect(*words, exits=2).stderr
+    assert "There was no scene.zones.pth." in pidetect("config", "unset", "scene.zones.pth").stdout
+    assert pidetect("config", "set", "mqtt.host", "hub:1883", exits=78).stderr.startswith("Error: mqtt.host")
+
+
+def test_a_section_within_a_section(config):
+    pidetect("config", "set", "detector.lfbbm.min_count", "3", "detector.pbas.samples", "20")
+    assert tomllib.loads(config.read_text())["detector"]["lfbbm"] == {"min_count": 3}
+    assert get("detector.lfbbm.min_count") == "3"
+    assert get("detector.pbas.samples", "--set", "detector.pbas.samples=9") == "9"
+    pidetect("config", "unset", "detector.lfbbm", "clips")
+    assert [origins()[f"detector.{key}"] for key in ("lfbbm.min_count", "pbas.samples")] == [
+        "default",
+        "file",
+    ]
+
+
 def test_a_new_file_is_closed_to_other_users(tmp_path):
     path = tmp_path / "new" / "config.toml"
     pidetect("config", "set", "--config", path, "name", "yard")

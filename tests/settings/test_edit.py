@@ -24,6 +24,7 @@ STYLES = [
     f"# one\ncamera = {{ fps = 3 }} # two\nscene = {{ zones = {{ a = {TRIANGLE} }} }}\n",
     "[scene]\nignore = [\n  [[0, 0], [1, 0], [1, 1]],\n]\n# one\n[mqtt]\n"
     "[scene.zones]\n'b c' = [[0,0],[1,0],[1,1]]\n",
+    "[detector]\npbas.samples = 9\n# one\n[mqtt]\n[detector.lfbbm]\nblock = 8\n",
     "[camera]\nsource = '''\n# fps = 1\n[mqtt]\n'''\n",
 ]
 CHANGES = [
@@ -31,6 +32,8 @@ CHANGES = [
     (["camera", "fps"], 7.5),
     (["mqtt", "port"], 1),
     (["coordinator", "port"], 2),
+    (["detector", "lfbbm", "min_count"], 3),
+    (["detector", "mode"], "pbas"),
     (["scene", "min_area"], 0.2),
     (["scene", "ignore"], [TRIANGLE]),
     (["scene", "zones", "a"], [[0, 0], [0, 1], [1, 1]]),

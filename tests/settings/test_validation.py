@@ -7,12 +7,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pidetect.errors import SettingsError
-from pidetect.settings.detector import DetectorSettings
+from pidetect.settings.detector import DetectorSettings, LfbbmSettings
 from pidetect.settings.keys import keys_of
 from pidetect.settings.load import Sources
 from pidetect.settings.schema import Settings
 from pidetect.settings.secrets import hide_in_url
-from pidetect.settings.section import Section
 from pidetect.settings.validate import changed
 
 TRIANGLE = ((0, 0), (1, 0), (1, 1))
@@ -113,16 +112,15 @@ def test_every_character_that_mqtt_forbids_is_refused_wherever_it_could_reach_th
 
 
 def test_a_section_within_a_section():
-    class Inner(Section):
-        count: int = 1
-
-    class Outer(Section):
-        inner: Inner = Inner()
-
-    for changes in ({"inner.count": "3"}, {"inner": {"count": np.int64(3)}}, {"inner": Inner(count=3)}):
-        assert changed(Outer(), changes) == Outer(inner=Inner(count=3))
-    with pytest.raises(SettingsError, match=r"inner\.count must be a whole number"):
-        changed(Outer(), {"inner": Inner(count="many")})
+    expected = DetectorSettings(lfbbm=LfbbmSettings(min_count=3))
+    for changes in (
+        {"lfbbm.min_count": "3"},
+        {"lfbbm": {"min_count": np.int64(3)}},
+        {"lfbbm": expected.lfbbm},
+    ):
+        assert changed(DetectorSettings(), changes) == expected
+    with pytest.raises(SettingsError, match=r"lfbbm\.min_count must be a whole number"):
+        changed(DetectorSettings(), {"lfbbm": LfbbmSettings(min_count="many")})
 
 
 def test_rules_across_keys_see_only_the_outcome():
