@@ -33,7 +33,7 @@ def move_state(sources: Sources, settings: Settings) -> None:
         return
     earlier = [each for each in (*last_run.outboxes_left, last_run.location) if not each.is_same_as(here)]
     left = tuple(each for each in earlier if not move_outbox(each.applied_to(settings), settings))
-    record.write(LastRun(here, last_run.had_remote_ignore, left))
+    record.write(LastRun(here, left))
     sources.record_run(settings)
     if last_run.location not in left:  # or a daemon may still be running there
         for source, _ in files:

@@ -41,8 +41,6 @@ class Location(Struct, frozen=True):
 
 class LastRun(Struct, frozen=True):
     location: Location
-    had_remote_ignore: bool = False
-    """Whether its remote changes held ignored areas, so that their file must not be missing."""
     outboxes_left: tuple[Location, ...] = ()
     """Earlier locations whose events could not be moved yet."""
 
@@ -63,27 +61,46 @@ class LastRunFile:
         for path in self._paths():
             with suppress(OSError, ValueError):
                 found = msgspec.json.decode(path.read_bytes(), type=LastRun)
-                folder = here.state_dir if "state_dir" in self.pinned else found.location.state_dir
-                return structs.replace(found, location=Location(found.location.name, folder))
-        with suppress(OSError, ValueError):  # version 0.1 stored only the name
-            name = (self.settings.state_dir / f"last-name-{self._camera_id()}").read_text()
-            return LastRun(Location(msgspec.convert(name, Name), here.state_dir))
+                state_dir = here.state_dir if "state_dir" in self.pinned else found.location.state_dir
+                return structs.replace(found, location=Location(found.location.name, state_dir))
+        for folder in reversed(self._folders()):
+            with suppress(OSError, ValueError):  # version 0.1 stored only the name, where the camera ran
+                name = msgspec.convert((folder / f"last-name-{self._camera_id()}").read_text(), Name)
+                return LastRun(Location(name, os.fsencode(folder.absolute())))
         return LastRun(here)
 
     def write(self, last_run: LastRun) -> None:
-        data = msgspec.json.encode(last_run)
         for path in self._paths():
-            with suppress(OSError):  # the outbox reports a state folder that cannot be written
-                if not path.exists() or path.read_bytes() != data:
-                    path.parent.mkdir(parents=True, exist_ok=True)
-                    write_atomically(path, data)
+            _update(path, msgspec.json.encode(last_run))
+
+    @property
+    def had_remote_ignore(self) -> bool:
+        """Whether its remote changes held ignored areas, in whatever folder. Their file must then exist."""
+        return os.path.exists(self._ignore_marker())  # noqa: PTH110 - it never raises
+
+    def note_remote_ignore(self, has_ignore: bool) -> None:
+        if has_ignore:
+            _update(self._ignore_marker(), b"")
+        else:
+            with suppress(OSError):
+                self._ignore_marker().unlink()
+
+    def _ignore_marker(self) -> Path:
+        return self.default_state_dir / f"has-ignored-areas-{self._camera_id()}"
 
     def _paths(self) -> list[Path]:
-        default = [] if "state_dir" in self.pinned else [self.default_state_dir]
-        return [
-            folder / f"last-run-{self._camera_id()}.json" for folder in (*default, self.settings.state_dir)
-        ]
+        return [folder / f"last-run-{self._camera_id()}.json" for folder in self._folders()]
+
+    def _folders(self) -> list[Path]:
+        return [*([] if "state_dir" in self.pinned else [self.default_state_dir]), self.settings.state_dir]
 
     def _camera_id(self) -> str:
         name = f"/{self.settings.name}" if "name" in self.pinned else ""
         return sha256(os.fsencode(self.config.absolute()) + name.encode()).hexdigest()[:16]
+
+
+def _update(path: Path, data: bytes) -> None:
+    with suppress(OSError):  # the outbox reports a state folder that cannot be written
+        if not path.exists() or path.read_bytes() != data:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            write_atomically(path, data)

@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec import structs
-
 from pidetect.errors import SettingsError
 from pidetect.settings import places
 from pidetect.settings.config_file import ConfigFile
@@ -108,7 +106,7 @@ class Sources:
 
     def remote_changes(self, settings: Settings) -> RemoteChanges:
         path = path_for(self.locate(settings, path_for))
-        return RemoteChanges(path, must_exist=self.last_run_file(settings).read().had_remote_ignore)
+        return RemoteChanges(path, must_exist=self.last_run_file(settings).had_remote_ignore)
 
     def remote_problem(self, settings: Settings) -> str | None:
         """Why stored remote changes do not all apply, and the remedy."""
@@ -124,8 +122,9 @@ class Sources:
 
     def record_run(self, settings: Settings) -> None:
         """Notes where the state is, unless that is known, and whether it holds ignored areas."""
-        file, has_ignore = self.last_run_file(settings), IGNORE in self.remote_changes(settings).read()
-        file.write(structs.replace(file.read(), had_remote_ignore=has_ignore))
+        file = self.last_run_file(settings)
+        file.write(file.read())
+        file.note_remote_ignore(IGNORE in self.remote_changes(settings).read())
 
     def _own_changes(self, file: ConfigFile) -> tuple[list[Change], list[Change]]:
         """The file's, and the command line's."""

@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs a camera against Home Assistant's own code: discovery, every entity, and the blueprint.
 # Usage: home_assistant.sh PYTHON, a Python that the current Home Assistant supports. It installs into that.
+# It needs Debian's iproute2, libturbojpeg0 and mosquitto.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -86,6 +87,21 @@ def test_a_state_folder_changed_by_hand(camera, tmp_path):
     shutil.rmtree(tmp_path / "disk")
     shutil.move(tmp_path / "unmounted", tmp_path / "disk")
     assert camera.load().scene.ignore == AREA
+
+
+def test_a_state_folder_on_the_command_line_takes_nothing_over_and_shows_nothing(camera, tmp_path):
+    moved = Sources(camera.config, (f"state_dir={tmp_path}/disk",))
+    move_state(moved, moved.load())
+    assert (moved.load().scene.ignore, camera.load().scene.ignore) == (WHOLE_PICTURE, AREA)
+    assert Sources(camera.config, ("name=another",)).load().scene.ignore == ()
+
+
+def test_a_state_folder_that_was_changed_since_version_0_1_ran(tmp_path):
+    shutil.copytree(RELEASED, tmp_path, dirs_exist_ok=True)
+    sources = Sources(tmp_path / "config.toml", state_dir=tmp_path / "state")
+    (sources.state_dir / f"last-name-{sha256(bytes(sources.path)).hexdigest()[:16]}").write_text("porch")
+    sources.path.write_text(f'name = "yard"\nstate_dir = "{tmp_path}/disk"\n')
+    assert sources.load().scene.ignore == AREA
 
 
 def test_a_second_path_to_the_same_folder_loses_nothing(camera, tmp_path):
