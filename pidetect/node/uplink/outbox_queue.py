@@ -15,7 +15,7 @@ from pidetect.node.uplink.wall_clock import ClockState
 log = logging.getLogger(__name__)
 
 MAX_MESSAGES = 20_000
-"""For each topic. Events and tracks together then take about 20 MB."""
+"""For each topic. Events and tracks together then take about 30 MB."""
 
 
 class QueueLedger(Struct):
