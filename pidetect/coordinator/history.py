@@ -22,6 +22,7 @@ ROWS_AT_ONCE = 2000
 CLOCK_SAVE_SECONDS = 600
 """While nothing else is written. It is the most that a crash can add to a row's life."""
 EXPIRING = ("events", "tracks", "activity", "holes", "counts")
+"""The tables that have `received`."""
 
 
 class Cursor(NamedTuple):

@@ -19,6 +19,7 @@ from pidetect.settings.coordinator import CoordinatorSettings
 from pidetect.settings.schema import Settings
 
 CLOSING_SECONDS = 1
+"""At a stop: for requests that are under way."""
 
 log = logging.getLogger(__name__)
 

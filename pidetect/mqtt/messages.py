@@ -18,10 +18,15 @@ V: Final = 1
 """The version of the messages. Adding a field does not change it."""
 
 MAX_SIDE = 8192
+"""Pixels: twice the largest Pi camera's width."""
 MAX_OBJECTS = 1024
+"""In one message. Only noise makes more."""
 MAX_TEXT = 500
+"""Characters: a sentence with a path and a remedy."""
 MAX_PROBLEMS = 16
+"""More than a camera has kinds of."""
 MAX_POINTS = 256
+"""In a path or an outline: over five times what a camera sends."""
 LATEST_TIME = 253_402_300_799  # the last second that a calendar date can show
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]

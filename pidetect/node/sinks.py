@@ -26,7 +26,7 @@ class FrameSinks:
         self._control: ControlServer | None = None
         self._publish_view = publish_view
         self._describer: Describer | None = None
-        self._wishes: deque[Callable[[Frame], None]] = deque()
+        self._frame_requests: deque[Callable[[Frame], None]] = deque()
         self._configure_describer(settings)
 
     def open_control(self, serve: Callable[[], ControlServer]) -> None:
@@ -42,7 +42,7 @@ class FrameSinks:
 
     def want_frame(self, take: Callable[[Frame], None]) -> None:
         """From any thread. `take` is given a copy of the next frame, on the frame loop's thread."""
-        self._wishes.append(take)
+        self._frame_requests.append(take)
 
     def offer(self, frame: Frame, observation: Observation) -> None:
         self.clips.offer(frame, observation)
@@ -50,8 +50,8 @@ class FrameSinks:
             self._control.offer(frame, observation)
         if self._describer:
             self._describer.offer(frame, observation)
-        while self._wishes:
-            self._wishes.popleft()(frame.copy())
+        while self._frame_requests:
+            self._frame_requests.popleft()(frame.copy())
 
     def configure(self, settings: Settings) -> None:
         self.clips.configure(settings)

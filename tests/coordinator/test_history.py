@@ -25,7 +25,8 @@ from pidetect.coordinator.queries.search import (
 )
 from pidetect.coordinator.seq_gaps import MAX_GAPS, gaps_of
 from pidetect.database import StateError, open_for_reading
-from tests.support.coordinator import event
+from pidetect.mqtt.messages import LATEST_TIME
+from tests.support.coordinator import event, track
 from tests.support.released import restore
 
 NOW = 1_800_000_000.0
@@ -171,6 +172,30 @@ def test_a_clock_that_is_years_ahead_does_not_bury_newer_events(stored):
 def test_only_the_newest_gaps_are_kept(stored):
     stored.add([event(seq) for seq in range(0, 1000, 2)])
     assert stored.gaps() == [(seq, seq) for seq in range(1, 999, 2)][-MAX_GAPS:]
+
+
+pixels, times = st.sampled_from([0, 1, 8192]), st.sampled_from([0, 1e-9, NOW, LATEST_TIME])
+
+
+@given(
+    st.fixed_dictionaries(
+        {"type": st.sampled_from(["enter", "leave", "cross", "still", "done"]), "time": times},
+        optional={
+            "episode": st.sampled_from([None, 0, 2**53, "\0'"]),
+            "object": st.sampled_from([0, 2**53]),
+            "box": st.tuples(pixels, pixels, pixels, pixels),
+            "duration": st.sampled_from([None, 0, 1e12]),
+            "path": st.lists(st.tuples(times, pixels, pixels), max_size=3),
+            **dict.fromkeys(["width", "height"], st.sampled_from([None, 1, 8192])),
+            **dict.fromkeys(["zone", "line", "direction"], st.sampled_from([None, "a", "🦊'"])),
+        },
+    )
+)
+@settings(max_examples=60)
+def test_any_track_message_that_the_schema_allows_is_stored(tmp_path_factory, fields):
+    with closing(History(tmp_path_factory.mktemp("tracks") / "history", 1)) as history:
+        arrival = read_arrival("p/porch/track", json.dumps(track() | fields).encode())
+        assert history.add([arrival, arrival]) == [True, False]
 
 
 def test_two_cameras_with_one_name_make_no_false_gap(stored):

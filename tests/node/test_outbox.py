@@ -257,6 +257,18 @@ def test_a_run_that_cannot_save_its_count_goes_on_from_the_last_status(tmp_path)
     assert (len({event.id for event in events}), len({event.series for event in events})) == (5, 1)
 
 
+@pytest.mark.parametrize("folder", ["", "elsewhere"])
+def test_the_next_run_takes_over_what_the_card_refused_with_no_gap_or_repeat(outbox, tmp_path, folder):
+    send(add(outbox, 5), 2)
+    outbox.add_events([SceneEvent("scene_change", 1000.0, 0, None, 9)] * 2)
+    unsaved, last_status = outbox.export(), outbox.status
+    outbox.close()
+    following = Outbox(tmp_path / folder, "porch", "b")
+    following.take_over(unsaved)
+    add(following, 1).continue_from(last_status)
+    assert [event.seq for event in waiting(following)] == [3, 4, 5, 6, 7, 8]
+
+
 def test_the_status_of_another_camera_with_this_name_moves_no_count(outbox, tmp_path):
     outbox.continue_from(add(Outbox(tmp_path / "other", "porch", "b"), 300).status)
     assert kept(add(outbox, 1)) == [1]

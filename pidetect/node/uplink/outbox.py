@@ -92,7 +92,7 @@ class Outbox:
         self._add_ends(self.episodes.take_ends(), reason)
 
     def continue_from(self, earlier: OutboxStatus) -> None:
-        """QueueLedger on from an earlier run's last status, in case the card has not kept its count."""
+        """Counts on from an earlier run's last status, in case the card has not kept its count."""
         has_lost_count = not self._has_saved_count and (self.problem or self._was_damaged)
         if earlier.series == self._series or has_lost_count:
             self._series = earlier.series
@@ -106,13 +106,11 @@ class Outbox:
     def take_over(self, other: Export) -> None:
         """Adds another outbox's messages. Under the same name, the count that is further on continues."""
         is_further = other.camera == self._camera and other.events[0].seq > self.events.counts.seq
-        for queue, (counts, contents) in ((self.events, other.events), (self.tracks, other.tracks)):
-            if is_further:
-                queue.counts.seq = counts.seq - len(contents.waiting)
-            queue.counts.dropped = max(queue.counts.dropped, counts.dropped)
-            queue.merge(contents, self._camera, other.series if is_further else self._series)
         if is_further:
             self._series = other.series
+        for queue, (counts, contents) in ((self.events, other.events), (self.tracks, other.tracks)):
+            queue.counts.dropped = max(queue.counts.dropped, counts.dropped)
+            queue.merge(contents, self._camera, self._series, last_seq=counts.seq if is_further else None)
 
     def expire(self) -> None:
         """Forgets what was sent too long ago, and saves the clock that tells."""

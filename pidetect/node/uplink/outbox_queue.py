@@ -44,7 +44,8 @@ class OutboxQueue(Generic[Message]):
         self._decoder: Decoder[Entry[Message]] = Decoder(Entry[kind])  # type: ignore[valid-type]
         self._unsaved: dict[int, EncodedEntry] = {}
         self._saved_sent = 0
-        self._loaded_seq = 0
+        self._inherited_seq = 0
+        """The last number that came from earlier runs."""
 
     @property
     def waiting(self) -> int:
@@ -90,11 +91,11 @@ class OutboxQueue(Generic[Message]):
                 yield f"{position}/{entry.message.id}", entry.to_send()
 
     def continue_from(self, seq: int, series: str) -> None:
-        """If `seq` is past the count that was loaded, numbers the messages added since to follow it."""
-        added = self.counts.seq - self._loaded_seq
-        if seq <= self._loaded_seq:
+        """If `seq` is past what earlier runs left, numbers this run's messages to follow it."""
+        added = self.counts.seq - self._inherited_seq
+        if seq <= self._inherited_seq:
             return
-        self._loaded_seq, self.counts.seq = seq, seq + added
+        self._inherited_seq, self.counts.seq = seq, seq + added
         for back in range(min(added, self.waiting)):
             if entry := self._entry(position := self.counts.last - back):
                 self._unsaved[position] = _encoded(entry.changed(series=series, seq=self.counts.seq - back))
@@ -118,7 +119,6 @@ class OutboxQueue(Generic[Message]):
             counts.first, counts.sent, counts.last = span
             if newest := self._entry(counts.last):
                 counts.seq, counts.last_id = max(counts.seq, newest.message.seq), newest.message.id
-        self._loaded_seq = counts.seq
         self.mark_saved()
 
     def contents(self) -> Contents:
@@ -128,7 +128,31 @@ class OutboxQueue(Generic[Message]):
             self._encoded_range(counts.first, counts.sent), self._encoded_range(counts.sent + 1, counts.last)
         )
 
-    def rewrite(self, contents: Contents) -> None:
+    def salvage(self) -> None:
+        """Takes all that can be read into memory, since the file is about to go."""
+        self._rewrite(self._readable_contents())
+
+    def merge(self, other: Contents, camera: str, series: str, last_seq: int | None) -> None:
+        """Adds those that it lacks. The ones that wait are numbered on from its own, or up to `last_seq`."""
+        waiting = []
+        if other.sent or other.waiting:
+            own = self._readable_contents()
+            known = {row.id for row in own.sent + own.waiting}
+            sent, waiting = ([row for row in rows if row.id not in known] for rows in other)
+            self._rewrite(Contents(own.sent + sent, own.waiting))
+        if last_seq is not None:
+            self.counts.seq = last_seq - len(waiting)
+        for row in waiting:
+            self.add(self._decoder.decode(row.entry), camera, series)
+        self._inherited_seq = self.counts.seq
+
+    def _readable_contents(self) -> Contents:
+        """Counts the others as dropped."""
+        contents = self.contents()
+        self.counts.dropped += self.waiting - len(contents.waiting)
+        return contents
+
+    def _rewrite(self, contents: Contents) -> None:
         """Replaces the queue's rows. Their positions are new, so every cursor becomes unknown."""
         self.counts.first, self.counts.sent, self._unsaved = self.counts.last + 1, self.counts.last, {}
         for row in contents.sent:
@@ -136,24 +160,6 @@ class OutboxQueue(Generic[Message]):
             self._append(row)
         for row in contents.waiting:
             self._append(row)
-
-    def salvage(self) -> None:
-        """Takes all that can be read into memory, since the file is about to go."""
-        contents = self.contents()
-        self.counts.dropped += self.waiting - len(contents.waiting)
-        self.rewrite(contents)
-
-    def merge(self, other: Contents, camera: str, series: str) -> None:
-        """Adds those that it lacks. The ones that wait get this queue's numbers."""
-        if not (other.sent or other.waiting):
-            return
-        own = self.contents()
-        known = {row.id for row in own.sent + own.waiting}
-        self.counts.dropped += self.waiting - len(own.waiting)
-        self.rewrite(Contents(own.sent + [row for row in other.sent if row.id not in known], own.waiting))
-        for row in other.waiting:
-            if row.id not in known:
-                self.add(self._decoder.decode(row.entry), camera, series)
 
     def _append(self, row: EncodedEntry) -> None:
         counts = self.counts

@@ -10,6 +10,7 @@ from pidetect.mqtt.topics import OFFLINE, ONLINE, Topics
 from pidetect.node.event_loop import EventLoop
 
 STATUS_SECONDS = 30
+"""Between two, while nothing changes."""
 FIRST_STATUS_SECONDS = 5
 """The status at start-up has no rates yet, so the next comes early."""
 ECHO_SECONDS = 3
