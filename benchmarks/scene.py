@@ -7,16 +7,18 @@ import numpy as np
 
 from benchmarks.tables import print_row, print_table
 from pidetect.detect.result import Result
-from pidetect.scene.episodes import Moment
+from pidetect.frame import Frame
 from pidetect.scene.scene import Scene
 from pidetect.settings.scene import SceneSettings
 
 SHAPE = (480, 640)
+CELL = 4
 FPS = 15
 FRAMES = 90
 ROUNDS = 7
 WITH_AREAS = SceneSettings(
     zones={"path": ((0, 0.5), (1, 0.4), (1, 1), (0, 1)), "door": ((0.4, 0.1), (0.6, 0.1), (0.5, 0.6))},
+    lines={"gate": ((0.5, 1), (0.5, 0))},
     ignore=(((0, 0), (1, 0), (1, 0.1), (0, 0.2)),),
 )
 
@@ -39,20 +41,21 @@ def milliseconds(draw: Callable[[np.ndarray, int], None], settings: SceneSetting
     keypoints = np.random.default_rng(0).integers(0, SHAPE[::-1], (1000, 2), np.int32)
     rounds = []
     for _ in range(ROUNDS):
-        scene, spent = Scene(settings, 60, SHAPE), 0.0
+        scene, spent = Scene(settings, 60), 0.0
         for index in range(FRAMES):
             mask = np.zeros(SHAPE, np.uint8)
             draw(mask, index)
-            result = Result(keypoints, mask[keypoints[:, 1], keypoints[:, 0]] > 0, mask, "drawn")
+            cells, foreground = mask[::CELL, ::CELL].copy(), mask[keypoints[:, 1], keypoints[:, 0]] > 0
+            result = Result(keypoints, foreground, cells, "drawn", cell=CELL, change=cells, frame_shape=SHAPE)
             began = thread_time()
-            scene.observe(result, Moment(index, index / FPS, index / FPS))
+            scene.observe(result, Frame(index, index / FPS, index / FPS, (mask,)))
             spent += thread_time() - began
         rounds.append(spent)
     return 1000 * min(rounds) / FRAMES
 
 
 def main() -> None:
-    print_table(["mask", "ms a frame", "with two zones and an ignored area"])
+    print_table(["mask", "ms a frame", "with two zones, a line and an ignored area"])
     masks = {"empty": walkers(0), "1 object": walkers(1), "5 objects": walkers(5), "1,400 specks": specks}
     for name, draw in masks.items():
         print_row(name, *(f"{milliseconds(draw, scene):.3f}" for scene in (SceneSettings(), WITH_AREAS)))

@@ -10,12 +10,14 @@ if TYPE_CHECKING:
     from pidetect.detect.keypoints import fast
     from pidetect.detect.result import Result
     from pidetect.mqtt.subscriber import subscribe
+    from pidetect.pipeline import MotionDetector
 
-__all__ = ["Detector", "Result", "__version__", "fast", "subscribe"]
+__all__ = ["Detector", "MotionDetector", "Result", "__version__", "fast", "subscribe"]
 
 # Imported on first use, so that a command such as `pidetect status` does not wait for NumPy.
 _HOMES = {
     "Detector": "pidetect.detect.detector",
+    "MotionDetector": "pidetect.pipeline",
     "Result": "pidetect.detect.result",
     "fast": "pidetect.detect.keypoints",
     "subscribe": "pidetect.mqtt.subscriber",

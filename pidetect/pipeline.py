@@ -1,16 +1,20 @@
-"""From a frame to an observation: the one path that the daemon, `replay` and `tune` share."""
+"""From a frame to an observation: the one path that the daemon, `replay`, `tune` and the library share."""
+
+from collections.abc import Mapping
 
 from msgspec.structs import asdict
 
+from pidetect.arrays import Image
+from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
 from pidetect.detect.detector import Detector
 from pidetect.detect.result import Result
 from pidetect.detect.scene_change import SceneChangeFromResults
-from pidetect.frame import Frame
+from pidetect.frame import Frame, Planes
 from pidetect.scene.areas import ignored_pixels
-from pidetect.scene.episodes import Moment
 from pidetect.scene.observation import Ending, Observation
 from pidetect.scene.scene import Scene
 from pidetect.settings.schema import Settings
+from pidetect.settings.validate import changed
 
 NO_PICTURE_YET = (1, 1)
 
@@ -29,10 +33,10 @@ class Pipeline:
         self._shape: tuple[int, ...] = NO_PICTURE_YET
         self._detector = Detector(**asdict(settings.detector))
         self._scene_change = SceneChangeFromResults()
-        self._scene = Scene(settings.scene, settings.detector.still_seconds, NO_PICTURE_YET)
+        self._scene = Scene(settings.scene, settings.detector.still_seconds)
 
     def process(self, frame: Frame) -> Observation:
-        return self._scene.observe(self.segment(frame), Moment(frame.index, frame.time, frame.clock))
+        return self._scene.observe(self.segment(frame), frame)
 
     def segment(self, frame: Frame) -> Result:
         """The first half of `process`: the foreground, outside the ignored areas."""
@@ -58,7 +62,7 @@ class Pipeline:
         self._settings = settings
         ignore = settings.scene.ignore
         self._detector.ignore(ignored_pixels(ignore, *self._shape) if ignore else None)
-        self._scene.configure(settings.scene, settings.detector.still_seconds, self._shape)
+        self._scene.configure(settings.scene, settings.detector.still_seconds)
 
     def relearn(self) -> None:
         """Learn the background afresh. Open episodes end in the usual way, unless motion goes on."""
@@ -68,4 +72,37 @@ class Pipeline:
 
     def finish(self, reason: str) -> Ending:
         """End the open episodes, because frames stop coming. `process` may be called again later."""
-        return Ending(self._scene.finish(reason), [])
+        return self._scene.finish(reason)
+
+
+class MotionDetector:
+    """Finds objects, tracks and events in one still camera's frames, as the daemon does.
+
+    `settings` has the config file's keys, dotted or nested. `fps` stands in for a missing `time`.
+    """
+
+    def __init__(self, settings: Mapping[str, object] | None = None, *, fps: float = 30) -> None:
+        self._pipeline = Pipeline(changed(Settings(), settings or {}))
+        self._period = 1 / (changed(Settings(), {"camera.fps": fps}).camera.fps or 1)
+        self._last = Frame(-1, -self._period, -self._period, ())
+
+    def process(self, frame: Image, time: float | None = None) -> Observation:
+        """`frame` is uint8, HxW grey or HxWx3 BGR. `time` is in seconds, and is the one that events get."""
+        return self._process((checked_frame(frame),), time)
+
+    def process_yuv420(self, y: Image, u: Image, v: Image, time: float | None = None) -> Observation:
+        """The same for a camera's full-range planes, with `u` and `v` at half size."""
+        return self._process(checked_yuv420(y, u, v), time)
+
+    def finish(self) -> Ending:
+        """End the open episodes and tracks, after the last frame."""
+        return self._pipeline.finish("stopped")
+
+    def _process(self, planes: Planes, time: float | None) -> Observation:
+        last = self._last
+        if (now := checked_time(time)) is None:
+            now = last.time + self._period
+        # A time that stands or steps back counts as one frame.
+        clock = last.clock + (now - last.time if now > last.time else self._period)
+        self._last = Frame(last.index + 1, now, clock, ())
+        return self._pipeline.process(Frame(last.index + 1, now, clock, planes))

@@ -73,3 +73,32 @@ class Auto:
     def learn(self, milliseconds: int, still_seconds: float) -> None: ...
     def stats(self) -> tuple[int, ...]: ...
     def inspect(self) -> tuple[Image, Flags, Image, tuple[int, int]]: ...
+
+class Track:
+    id: int
+    parent: int
+    area: float
+    confidence: float
+    change: float
+    overlap: float
+    is_merged: bool
+    is_established: bool
+    born: float
+    seen: float
+    box: tuple[int, int, int, int]
+    visible_box: tuple[int, int, int, int]
+    def cells(self) -> tuple[int, int, Flags]: ...
+
+class Tracker:
+    ended: list[Track]
+    next_id: int
+    has_foreground: bool
+    def __init__(self, shape: tuple[int, int], grid: tuple[int, int], cell: int, first_id: int) -> None: ...
+    def update(
+        self,
+        confidence: Image,
+        change: Image | None,
+        planes: tuple[Image, ...],
+        clock: float,
+        min_area: float,
+    ) -> list[Track]: ...

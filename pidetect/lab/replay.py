@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TextIO
 
 import cv2
 
@@ -16,13 +17,15 @@ from pidetect.frame import Frame
 from pidetect.lab.parallel import Tick, one_behind
 from pidetect.overlay import draw_overlay
 from pidetect.pipeline import Pipeline
-from pidetect.scene.observation import Observation, SceneEvent
+from pidetect.scene.observation import Observation, SceneEvent, TrackEvent
 from pidetect.settings.schema import Settings
 
 
 @dataclass
 class Summary:
     frames: int = 0
+    clock: float = 0.0
+    """That of the last frame."""
     size: tuple[int, int] = (0, 0)
     foreground_frames: int = 0
     motion_frames: int = 0
@@ -33,6 +36,7 @@ class Summary:
 
     def add(self, frame: Frame, observation: Observation) -> None:
         self.frames += 1
+        self.clock = frame.clock
         self.size = (frame.width, frame.height)
         self.foreground_frames += observation.has_foreground
         self.motion_frames += observation.motion
@@ -47,9 +51,10 @@ def replay(
     *,
     overlay: Path | None = None,
     masks: Path | None = None,
+    tracks: TextIO | None = None,
     tick: Tick = lambda: None,
-) -> Iterator[SceneEvent]:
-    """The events, as they are found. It also fills `summary`, an `overlay` video and a `masks` folder."""
+) -> Iterator[SceneEvent | TrackEvent]:
+    """The events, as they are found. It also fills `summary`, and each output that is given."""
     pipeline = Pipeline(settings)
     with ExitStack() as stack:
         if overlay:
@@ -64,9 +69,22 @@ def replay(
                 write(replace(frame, planes=(draw_overlay(frame, observation, settings.scene),)))
             if masks:
                 _save_mask(masks / f"bin{frame.index + 1:06}.png", observation.result.mask)
+            if tracks:
+                tracks.writelines(mot_lines(frame, observation))
             yield from observation.events
+            yield from observation.tracks
             tick()
-    yield from pipeline.finish("stopped").events
+    ending = pipeline.finish("stopped")
+    yield from ending.tracks
+    yield from ending.events
+
+
+def mot_lines(frame: Frame, observation: Observation) -> Iterator[str]:
+    """The confirmed objects, in MOTChallenge's text format."""
+    for each in observation.objects:
+        if each.confirmed:
+            x, y, width, height = each.box
+            yield f"{frame.index + 1},{each.id},{x},{y},{width},{height},{each.confidence:.2f},-1,-1,-1\n"
 
 
 def _save_mask(path: Path, mask: Mask) -> None:

@@ -1,10 +1,10 @@
-"""Turns sightings of motion into paired `start` and `end` events."""
+"""Turns motion into paired `start` and `end` events."""
 
 from dataclasses import dataclass
 from itertools import count
 from typing import NamedTuple
 
-from pidetect.scene.observation import SceneEvent
+from pidetect.scene.observation import SceneEvent, SceneObject
 
 
 class Moment(NamedTuple):
@@ -32,17 +32,24 @@ class Episodes:
     def __contains__(self, place: str | None) -> bool:
         return place in self._open
 
+    @property
+    def number(self) -> int:
+        """That of the whole frame's episode, which must be open."""
+        return self._open[None].number
+
     def update(
-        self, moving: list[str | None], now: Moment, end_seconds: float, *, may_start: bool
+        self, moving: dict[str | None, list[SceneObject]], now: Moment, end_seconds: float
     ) -> list[SceneEvent]:
-        """Note the places that have motion now. Those that have had none for `end_seconds` end."""
+        """Note the objects that are motion in each place. Places with none for `end_seconds` end."""
         events = []
-        for place in moving:
+        for place, objects in moving.items():
             if episode := self._open.get(place):
                 episode.last_motion = now.clock
-            elif may_start:
+            else:
                 episode = self._open[place] = _Episode(next(self._numbers), now.clock, now.clock)
-                events.append(SceneEvent("start", now.time, now.frame, place, episode.number))
+                events.append(
+                    SceneEvent("start", now.time, now.frame, place, episode.number, objects=tuple(objects))
+                )
         quiet = [
             place for place, episode in self._open.items() if now.clock - episode.last_motion > end_seconds
         ]

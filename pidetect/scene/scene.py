@@ -1,69 +1,155 @@
 """Makes objects and events of a detector's results."""
 
+from dataclasses import dataclass, field
+
 from pidetect.detect.result import Result
+from pidetect.frame import Frame
+from pidetect.kernels import native
 from pidetect.scene.areas import Areas
-from pidetect.scene.blobs import find_blobs
 from pidetect.scene.episodes import Episodes, Moment
-from pidetect.scene.follower import Follower
-from pidetect.scene.observation import Observation, SceneEvent, SceneObject
-from pidetect.scene.track import Track
-from pidetect.scene.tracker import Tracker
+from pidetect.scene.evidence import Evidence, MotionFilter
+from pidetect.scene.history import History
+from pidetect.scene.observation import Ending, Observation, SceneEvent, SceneObject, TrackEvent
 from pidetect.settings.scene import SceneSettings
+
+ZONE_MEMORY_SECONDS = 3.0
+"""A zone that an object passed this long before `confirm_seconds` began still gets its start."""
+
+
+@dataclass(slots=True)
+class _Object:
+    evidence: Evidence
+    history: History
+    zones_passed: dict[str, float] = field(default_factory=dict)
+    """When it was last in each zone, while it is not confirmed."""
 
 
 class Scene:
-    def __init__(self, settings: SceneSettings, still_seconds: float, shape: tuple[int, ...]) -> None:
-        self._settings = settings
-        self._tracker = Tracker()
+    def __init__(self, settings: SceneSettings, still_seconds: float) -> None:
+        self._settings, self._still_seconds = settings, still_seconds
         self._episodes = Episodes()
+        self._objects: dict[int, _Object] = {}
         self._now = Moment(0, 0.0, 0.0)
-        self._pending: list[SceneEvent] = []
-        self.configure(settings, still_seconds, shape)
+        self._events: list[SceneEvent] = []
+        self._tracks: list[TrackEvent] = []
+        self._next_id = 1
+        self._tracker: native.Tracker | None = None
+        self._layout = ((1, 1), (1, 1), 1)
+        """The frame's height and width, the same in cells, and a cell's side."""
+        self._apply_settings()
 
-    def configure(self, settings: SceneSettings, still_seconds: float, shape: tuple[int, ...]) -> None:
-        """Change the settings or the picture's size. A removed zone's `end` comes with the next events."""
+    def configure(self, settings: SceneSettings, still_seconds: float) -> None:
+        """Change the settings. A removed zone's `end` comes with the next events."""
         removed: list[str | None] = [name for name in self._settings.zones if name not in settings.zones]
-        self._pending += self._episodes.end(removed, self._now, "zone_removed")
-        self._settings = settings
-        self.areas = Areas(settings, *shape)
-        self._follower = Follower(self._tracker, settings, still_seconds, shape)
+        self._events += self._episodes.end(removed, self._now, "zone_removed")
+        self._settings, self._still_seconds = settings, still_seconds
+        self._apply_settings()
+        for each in self._objects.values():
+            each.history.review_zones()
 
     def forget_objects(self) -> None:
-        self._tracker.clear()
+        """Give up every track. Their last events come with the next frame's."""
+        for number in list(self._objects):
+            self._close(number)
+        if self._tracker:
+            self._next_id, self._tracker = self._tracker.next_id, None
 
-    def finish(self, reason: str) -> list[SceneEvent]:
-        """End the open episodes, at the time of the last frame."""
-        self._tracker.clear()
-        events, self._pending = self._pending, []
-        return events + self._episodes.end_all(self._now, reason)
+    def finish(self, reason: str) -> Ending:
+        """End the open tracks and episodes, at the time of the last frame."""
+        self.forget_objects()
+        self._events += self._episodes.end_all(self._now, reason)
+        return Ending(*self._take_events())
 
-    def observe(self, result: Result, now: Moment) -> Observation:
-        """Take in one frame's result, whose ignored areas are already cleared."""
-        self._now = now
-        events, self._pending = self._pending, []
+    def observe(self, result: Result, frame: Frame) -> Observation:
+        """Take in a frame and the detector's result for it."""
+        now = self._now = Moment(frame.index, frame.time, frame.clock)
         if result.scene_change:
-            self._tracker.clear()
-            events += self._episodes.scene_change(now)
-        blobs = find_blobs(result.mask, self._settings.min_area)
-        tracks = self._follower.follow(blobs, now.clock, result.settled)
-        moving: list[str | None] = []
-        objects = [self._report(track, result, moving) for track in tracks]
-        events += self._episodes.update(moving, now, self._settings.end_seconds, may_start=result.settled)
-        has_foreground = bool(blobs or result.foreground.any() or result.mask.max())
-        zone_motion = {name: name in self._episodes for name in self._settings.zones}
-        return Observation(result, has_foreground, objects, events, None in self._episodes, zone_motion)
+            self.forget_objects()
+            self._events += self._episodes.scene_change(now)
+        tracker = self._tracker_for(result)
+        tracks = tracker.update(
+            result.confidence, result.change, frame.planes, now.clock, self._filter.min_area
+        )
+        for track in tracker.ended:
+            self._close(track.id)
+        self._filter.next_frame(result, now.clock)
+        moving: dict[str | None, list[SceneObject]] = {}
+        objects = [found for track in tracks if (found := self._follow(track, moving))]
+        self._events += self._episodes.update(moving, now, self._settings.end_seconds)
+        for found in objects:
+            self._report(found)
+        events, track_events = self._take_events()
+        has_foreground = tracker.has_foreground or bool(result.foreground.any())
+        zones = {name: name in self._episodes for name in self._settings.zones}
+        return Observation(
+            result, has_foreground, objects, events, None in self._episodes, zones, track_events
+        )
 
-    def _report(self, track: Track, result: Result, moving: list[str | None]) -> SceneObject:
-        """Describe a track, and add the places where it is motion to `moving`."""
-        left, top, right, bottom = track.shown
-        zones = self.areas.zones_of(track.shown, result.mask)
-        if track.confirmed:
-            moving += (None, *zones)
-            if track.zones_passed:
-                # It may have crossed a narrow zone while it was still being judged.
-                since = self._now.clock - self._follower.judging_seconds
-                passed, track.zones_passed = track.zones_passed, {}
-                moving += (name for name in self._settings.zones if passed.get(name, since) > since)
-        elif zones:
-            track.zones_passed |= dict.fromkeys(zones, self._now.clock)
-        return SceneObject(track.id, (left, top, right - left, bottom - top), zones, track.confirmed)
+    def _apply_settings(self) -> None:
+        self._areas = Areas(self._settings, *self._layout)
+        self._filter = MotionFilter(self._settings, self._still_seconds, *self._layout[0])
+
+    def _tracker_for(self, result: Result) -> native.Tracker:
+        layout = (result.shape, result.confidence.shape, result.cell)
+        if layout != self._layout:
+            self.forget_objects()
+            self._layout = layout
+            self._apply_settings()
+        if self._tracker is None:
+            self._tracker = native.Tracker(*layout, self._next_id)
+        return self._tracker
+
+    def _follow(self, track: native.Track, moving: dict[str | None, list[SceneObject]]) -> SceneObject | None:
+        """Describe a track, unless it is too small, and list it in `moving` where it is motion."""
+        known = self._objects.get(track.id) or self._add(track)
+        confirmed = known.evidence.update(self._filter)
+        box = self._areas.box_of(track)
+        known.history.record(self._now, box)
+        if not track.is_established and not confirmed and track.area < self._filter.min_area:
+            return None
+        zones = self._areas.zones
+        within = tuple([name for name, zone in zones.items() if zone.admits(box) and zone.overlaps(track)])
+        found = SceneObject(track.id, box, within, confirmed, track.confidence)
+        if confirmed:
+            track.is_established = True
+            for place in (None, *within, *self._take_zones_passed(known, found)):
+                # While the view is in doubt, an object's outline is too unsure to start a zone's episode.
+                if self._filter.settled or place is None or place in self._episodes:
+                    moving.setdefault(place, []).append(found)
+        elif within:
+            known.zones_passed |= dict.fromkeys(within, self._now.clock)
+        return found
+
+    def _add(self, track: native.Track) -> _Object:
+        parent = self._objects.get(track.parent)
+        left_in = parent.history.episode if parent else None
+        history = History(track, self._layout[2], self._now, self._areas.box_of(track), left_in)
+        added = self._objects[track.id] = _Object(Evidence(track), history)
+        return added
+
+    def _take_zones_passed(self, known: _Object, found: SceneObject) -> list[str]:
+        """The zones that an object crossed and left before it was confirmed."""
+        if not known.zones_passed:
+            return []
+        passed, known.zones_passed = known.zones_passed, {}
+        since = self._now.clock - self._settings.confirm_seconds - ZONE_MEMORY_SECONDS
+        return [
+            name
+            for name, zone in self._areas.zones.items()
+            if passed.get(name, since) > since and name not in found.zones and zone.admits(found.box)
+        ]
+
+    def _report(self, found: SceneObject) -> None:
+        history = self._objects[found.id].history
+        if found.confirmed:
+            history.episode = self._episodes.number
+        self._tracks += history.report(self._areas, self._settings.stationary_seconds)
+        if history.episode is not None:
+            found.clearest = history.take_view(self._areas) and found.confirmed
+
+    def _close(self, number: int) -> None:
+        self._tracks += self._objects.pop(number).history.close(self._areas)
+
+    def _take_events(self) -> tuple[list[SceneEvent], list[TrackEvent]]:
+        taken, self._events, self._tracks = (self._events, self._tracks), [], []
+        return taken

@@ -21,18 +21,22 @@ class SceneSettings(Section):
 
     min_area: Annotated[
         float, Meta(gt=0, le=0.5, description="The smallest object, as a share of the picture's area.")
-    ] = 0.0005
-    min_travel: Annotated[
-        float,
-        Meta(
-            ge=0,
-            le=0.5,
-            description="How far an object must move to be motion, as a share of the picture's longer side.",
-        ),
-    ] = 0.025
+    ] = 0.00015
+    min_travel: (
+        Annotated[
+            float,
+            Meta(
+                ge=0,
+                le=0.5,
+                description="How far an object must go to be motion, as a share of the picture's longer "
+                "side. Unset, movement on the spot counts too. At 0, so does any object that lasts.",
+            ),
+        ]
+        | None
+    ) = None
     confirm_seconds: Annotated[
-        float, Meta(ge=0, le=30, description="How long an object must be followed before it is motion.")
-    ] = 0.4
+        float, Meta(ge=0, le=30, description="The least time that an object is followed before it is motion.")
+    ] = 0.0
     end_seconds: Annotated[
         float, Meta(ge=0, le=3600, description="How long after the last motion its episode ends.")
     ] = 2.0

@@ -142,7 +142,14 @@ def _coerced(kind: inspect.Type, value: object) -> object:
             return [
                 word.strip() for word in value.removeprefix("[").removesuffix("]").split(",") if word.strip()
             ]
-        case inspect.IntType() | inspect.FloatType() | inspect.CollectionType() | inspect.DictType(), str():
+        case (
+            inspect.IntType()
+            | inspect.FloatType()
+            | inspect.CollectionType()
+            | inspect.TupleType()
+            | inspect.DictType(),
+            str(),
+        ):
             parsed = parse_value(value)
             return value if isinstance(parsed, str) else _coerced(kind, parsed)
     return value

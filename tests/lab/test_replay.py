@@ -70,3 +70,19 @@ def test_a_broken_frame_is_named(pidetect, walker, tmp_path):
     save_pictures(tmp_path / "input", "%d.jpg", (shot.bgr for shot in walker[:5]))
     (tmp_path / "input/3.jpg").write_text("broken")
     assert "3.jpg" in pidetect("replay", tmp_path, exit_code=1)
+
+
+def test_tracks_are_written_in_motchallenges_format(pidetect, clip, walker, tmp_path):
+    pidetect("replay", clip, "--tracks", tmp_path / "tracks.txt")
+    rows = np.loadtxt(tmp_path / "tracks.txt", delimiter=",")
+    assert len(set(rows[:, 1])) == 1 and (rows[:, 7:] == -1).all() and (rows[:, 6] >= 0.5).all()
+    (row,) = rows[rows[:, 0] == 61]
+    assert row[2:6] == pytest.approx(cv2.boundingRect(walker[60].truth), abs=4)
+    assert "the recording itself" in pidetect("replay", clip, "--tracks", clip, exit_code=2)
+    assert "missing" in pidetect("replay", clip, "--tracks", tmp_path / "missing/tracks.txt", exit_code=1)
+
+
+def test_crossings_are_listed_and_counted(pidetect, clip):
+    output = pidetect("replay", clip, "--set", "scene.lines.gate=[[0.5, 1], [0.5, 0]]")
+    assert "cross gate to the right\n" in output
+    assert "across gate    0 left, 1 right\n" in output

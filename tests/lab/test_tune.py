@@ -1,3 +1,4 @@
+import re
 import tomllib
 from contextlib import nullcontext
 
@@ -42,13 +43,40 @@ def test_it_mends_a_miss_that_has_two_causes(pidetect, clips):
     assert "after:  0 misses, 0 false alarms\n" in output
 
 
-def test_clips_are_read_once_when_scene_settings_will_do(clips):
+def test_it_chooses_the_middle_of_the_range_that_works_and_shows_it(pidetect, clips):
+    output = pidetect("tune", clips)
+    low, high = map(
+        float, re.search(r"margin: scene.min_area does as well from (\S+) to (\S+)", output).groups()
+    )
+    assert high > 2 * low
+    assert tomllib.loads(output)["scene"]["min_area"] == pytest.approx((low * high) ** 0.5, rel=0.3)
+
+
+def test_it_will_not_buy_quiet_by_noticing_a_visit_much_later(pidetect, walker, tmp_path):
+    """Only a wait of over two seconds tells these clips apart."""
+    save_clip(tmp_path / "motion/walker.avi", walker)
+    save_clip(tmp_path / "quiet/brief.avi", walker[:66])
+    assert tomllib.loads(pidetect("tune", tmp_path)) == {}
+
+
+def test_for_a_zone_it_sets_that_zones_heights_alone(pidetect, clips, tmp_path):
+    zone = ("--set", "scene.zones.front door=[[0, 0], [1, 0], [1, 1], [0, 1]]")
+    output = pidetect("tune", clips, "--zone", "front door", *zone)
+    assert "after:  0 misses, 0 false alarms\n" in output
+    assert "config set 'scene.zone_heights.front door' '[0." in output
+    assert set(tomllib.loads(output)["scene"]) == {"zones", "zone_heights"}
+    (tmp_path / "tuned.toml").write_text(output)
+    events = pidetect("replay", clips / "quiet/road.avi", "--json", "--config", tmp_path / "tuned.toml")
+    assert '"start"' in events and "front door" not in events
+    assert 'no zone "back"' in pidetect("tune", clips, "--zone", "back", *zone, exit_code=78)
+
+
+def test_clips_are_read_once_when_one_scene_setting_will_do(clips):
     ticks = []
     tune(
         find_examples(clips), Sources().load(), lambda label, total: nullcontext(lambda: ticks.append(label))
     )
-    assert set(ticks) == {"Detecting", "Searching"}
-    assert ticks.count("Detecting") == 115 + 115 + 40
+    assert len(ticks) == 115 + 115 + 40
 
 
 def test_it_names_the_clips_that_no_setting_gets_right(pidetect, walker, tmp_path):

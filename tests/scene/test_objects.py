@@ -1,9 +1,7 @@
 import numpy as np
 import pytest
 
-from pidetect.scene.blobs import MAX_BLOBS
-from pidetect.scene.episodes import Moment
-from tests.support.masks import EPOCH, events_of, result_of, scene_with, story, walker, watch
+from tests.support.masks import EPOCH, events_of, observe, result_of, scene_with, story, walker, watch
 
 RATES = pytest.mark.parametrize("fps", [5, 15, 30])
 
@@ -76,6 +74,53 @@ def test_real_things_are_confirmed_promptly(name, fps):
     assert start.time - EPOCH <= within
 
 
+@pytest.mark.parametrize("fps", [0.5, 1, 2, 5, 60, 240])
+@pytest.mark.parametrize("plain", [False, True])
+def test_a_walker_is_found_at_any_frame_rate(fps, plain):
+    assert story(watch(lambda time: walker(time - 2.5), 7, fps, plain=plain))[:1] == [("start", None)]
+
+
+@pytest.mark.parametrize("fps", [0.5, 1, 2])
+def test_so_is_a_small_one(fps):
+    assert story(watch(lambda time: [(25 * time - 50, 100, 8, 25)], 14, fps)) == [("start", None)]
+
+
+def test_still_patches_do_not_hide_someone_who_walks_down_the_picture():
+    patches = [(20 + 40 * place, 20, 9, 9) for place in range(6)]
+    assert story(watch(lambda time: [*patches, (280, 60 * time - 60, 8, 25)], 3)) == [("start", None)]
+
+
+def test_movement_on_the_spot_is_motion_unless_a_least_travel_is_set():
+    def waves(time):
+        return [(100 + 6 * np.sin(9 * time), 60, 20, 90)]
+
+    assert story(watch(waves, 4)) == [("start", None)]
+    assert story(watch(waves, 4, min_travel=0.1)) == []
+
+
+@pytest.mark.parametrize(("setting", "at"), [({"confirm_seconds": 2}, 2), ({"min_travel": 0.5}, 2.2)])
+def test_the_settings_put_off_a_start(setting, at):
+    assert events_of(watch(walker, 4, **setting))[0].time - EPOCH == pytest.approx(at, abs=0.2)
+
+
+def test_one_swollen_frame_does_not_get_a_small_thing_past_the_least_area():
+    assert story(watch(lambda time: [(80 * time, 100, 30, 80 if time == 1 else 20)], 4, min_area=0.01)) == []
+
+
+def test_two_who_come_in_side_by_side_are_told_apart():
+    def pair(time):
+        x = 60 * time - 70
+        return [(x, 100, 28, 80), (x + 28, 130, 10, 12), (x + 38, 100, 28, 80)]
+
+    last = watch(pair, 4)[-1]
+    assert [found.box[2:] for found in last.objects] == [pytest.approx((32, 80), abs=5)] * 2
+
+
+def test_a_car_that_passes_behind_a_post_stays_one():
+    post = ((0.49, 0), (0.51, 0), (0.51, 1), (0.49, 1))
+    assert len(ids_of(watch(lambda time: [(100 * time - 110, 120, 110, 45)], 4, ignore=(post,)))) == 1
+
+
 def dice(time, count):
     return np.random.default_rng(round(1000 * time)).random(count)
 
@@ -88,7 +133,6 @@ FALSE = {
     "swaying twig": lambda time: [(100 + 3 * np.sin(4 * time), 40, 30, 30)],
     "rain": lambda time: [(320 * x, 200 * y, 2, 40) for x, y in dice(time, (15, 2))],
     "snow": lambda time: [(25 * n + 9 * time, (67 * n + 30 * time) % 240, 9, 9) for n in range(12)],
-    "fly": lambda time: [(150 * time % 320, 100, 8, 8)],
     "moth": lambda time: [(150 + 90 * np.sin(7 * time), 110 + 70 * np.sin(11 * time), 28, 28)],
 }
 
@@ -96,22 +140,22 @@ FALSE = {
 @RATES
 @pytest.mark.parametrize("name", FALSE)
 def test_other_things_raise_nothing_and_hide_nobody(name, fps):
-    alone = watch(FALSE[name], 10, fps)
+    alone = watch(FALSE[name], 10, fps, plain=True)
     assert any(observation.has_foreground for observation in alone)
     assert story(alone) == []
-    visited = watch(lambda time: [*FALSE[name](time), *walker(time - 2, y=155)], 5, fps)
+    visited = watch(lambda time: [*FALSE[name](time), *walker(time - 2, y=155)], 5, fps, plain=True)
     assert story(visited) == [("start", None)]
 
 
 @RATES
 def test_someone_who_stops_keeps_the_episode_open_for_the_still_time(fps):
-    start, end = events_of(watch(lambda time: walker(min(time, 2)), 36, fps, still_seconds=20))
-    assert 22 < end.time - start.time < 35
+    _, end = events_of(watch(lambda time: walker(min(time, 2)), 36, fps, still_seconds=20))
+    assert end.time - EPOCH == pytest.approx(2 + 20 + 2, abs=0.6)
 
 
 def test_a_scrap_left_behind_does_not_keep_it_open():
     start, end = events_of(watch(lambda time: walker(time) if time < 2 else [(135, 130, 10, 10)], 8))
-    assert end.time - start.time < 5
+    assert end.time - start.time < 6
 
 
 def test_with_no_least_travel_anything_that_lasts_is_motion():
@@ -122,5 +166,5 @@ def test_noise_gives_a_bounded_number_of_objects():
     scene, random = scene_with(min_area=1e-6), np.random.default_rng(0)
     for index in range(30):
         result = result_of([])
-        result.mask[random.random(result.mask.shape) < 0.15] = 255
-        assert 0 < len(scene.observe(result, Moment(index, index / 15, index / 15)).objects) <= MAX_BLOBS
+        result.confidence[random.random(result.shape) < 0.15] = 255
+        assert 0 < len(observe(scene, result, index, index / 15).objects) <= 48

@@ -4,8 +4,8 @@ import numpy as np
 
 from pidetect.detect.ignored import IgnoredArea
 from pidetect.detect.result import Result
+from pidetect.frame import Frame
 from pidetect.scene.areas import ignored_pixels
-from pidetect.scene.episodes import Moment
 from pidetect.scene.scene import Scene
 from pidetect.settings.scene import SceneSettings
 
@@ -23,24 +23,36 @@ def result_of(boxes, **state):
 
 
 def scene_with(still_seconds=60, **settings):
-    return Scene(SceneSettings(**settings), still_seconds, SHAPE)
+    return Scene(SceneSettings(**settings), still_seconds)
 
 
-def watch(boxes_at, seconds, fps=15, *, scene=None, start=0, state_at=lambda time: {}, **settings):
-    """The observations of a scene that shows `boxes_at(time)`."""
+def observe(scene, result, index, clock):
+    """The frame is the mask itself: white things on black."""
+    return scene.observe(result, Frame(index, EPOCH + clock, clock, (result.confidence,)))
+
+
+def watch(
+    boxes_at, seconds, fps=15, *, scene=None, start=0, state_at=lambda time: {}, plain=False, **settings
+):
+    """The observations of a scene that shows `boxes_at(time)`. `plain` modes do not say what changed."""
     scene = scene or scene_with(**settings)
-    observations = []
+    observations, before = [], result_of([])
     for index in range(round(start * fps), round((start + seconds) * fps)):
         time = index / fps
         result = result_of(boxes_at(time), **state_at(time))
         if ignore := settings.get("ignore"):
-            IgnoredArea(ignored_pixels(ignore, *SHAPE)).clear(result)
-        observations.append(scene.observe(result, Moment(index, EPOCH + time, time)))
+            IgnoredArea(ignored_pixels(ignore, *SHAPE)).cleared(result)
+        result.change, before = None if plain else result.confidence ^ before.confidence, result
+        observations.append(observe(scene, result, index, time))
     return observations
 
 
 def events_of(observations):
     return [event for observation in observations for event in observation.events]
+
+
+def tracks_of(observations):
+    return [event for observation in observations for event in observation.tracks]
 
 
 def story(observations):

@@ -1,0 +1,171 @@
+"""Decides whether a track is motion, by evidence that builds up along it.
+
+Each frame adds how much further the track has gone and how much of it has changed, weighted by its size, by
+the detector's confidence and by how well it kept to its predicted course. At 1 it has moved. So something
+large and certain is motion at once, and something small or doubtful must last.
+
+Distances are in sides: the side of a square as large as the track's box. The constants were set on the cases
+and clips of benchmarks/events.py.
+"""
+
+from math import exp, hypot, inf, sqrt
+
+from pidetect.detect.result import Result
+from pidetect.kernels import native
+from pidetect.settings.scene import SceneSettings
+
+UNIT_SHARE = 0.01
+"""The share of the picture that has a size of 1: someone a quarter as tall as the picture."""
+LARGEST_SIZE = 3.0
+"""Anything larger counts as this large."""
+SURE = 0.9
+"""The mean confidence that counts in full. A cell at the threshold has 0.5, which counts for nothing."""
+PLAIN_TRUST = 0.35
+"""The weight of the papers' modes, which call every speck certain."""
+COURSE_POWER = 2.0
+"""The weight is the IoU with the predicted box to this power. An insect's is about 0.2, a walker's 0.8."""
+TRAVEL_GAIN = 10.0
+"""The evidence in going one side, at a size of 1. It scales with the object's length."""
+FULL_SPEED = 2.0
+"""Sides a second, as a walker goes. Going faster proves no more, since what is near the lens is fast."""
+JITTER = 0.12
+"""The first so many sides of travel count for nothing."""
+GROWTH_CREDIT = 0.4
+"""The share of a box's growth that counts as travel, for something that comes straight on."""
+CHANGE_GAIN = 6.0
+"""The evidence in a second for which all of an object of size 1 changes. It scales with the area."""
+CHANGE_SECONDS = 2.0
+"""The time constant with which that evidence leaks away, so that a rare flicker never adds up."""
+QUICKEST_SECONDS = 0.22
+"""Evidence builds no faster than this, so that a flash is not motion. No frame counts for longer."""
+QUICKEST_SIZE = 0.5
+"""Anything smaller must last longer in proportion, however fast it goes."""
+LONGEST_WAIT_SECONDS = 2.5
+"""The most that this comes to. Flakes and insects are seldom in view for longer."""
+SLOW_FRAME_SECONDS = 1.0
+"""With frames this far apart a course says nothing, and a first sighting may be the only one."""
+TENTATIVE = 0.3
+"""The evidence from which a track is worth carrying through merges and gaps."""
+RENEWAL = 0.5
+"""The evidence with which a track that is motion shows that it has moved again."""
+
+CLUTTER_COUNT = 5
+"""So many things that move at once and are not motion are clutter, such as snow."""
+LARGEST_CLUTTER = 0.15
+"""The size above which they are taken for a crowd instead."""
+CLUTTER_FACTOR = 3.0
+"""A track must be so many times as large as the clutter to keep half of its weight."""
+CLUTTER_SECONDS = 5.0
+"""The time constant with which clutter is forgotten."""
+
+REMNANT_SHARE = 0.6
+"""A track with less than this of the area that it moved with is on something that its visitor left behind."""
+REMNANT_SECONDS = 1.5
+"""For how long such a track counts after its last move, and the time constant of the area that moved."""
+LASTING_SECONDS = 0.4
+"""With `min_travel` at 0, anything that lasts this long is motion."""
+
+
+class MotionFilter:
+    """What every track is judged against: the settings in pixels, the frame rate and the clutter in view."""
+
+    def __init__(self, settings: SceneSettings, still_seconds: float, height: int, width: int) -> None:
+        self.unit_area = UNIT_SHARE * height * width
+        self.min_area = settings.min_area * height * width
+        self.min_travel = (settings.min_travel or 0) * max(height, width)
+        self.lasting_seconds = LASTING_SECONDS if settings.min_travel == 0 else inf
+        self.confirm_seconds = settings.confirm_seconds
+        self.still_seconds = still_seconds
+        self.settled = False
+        self.elapsed = 0.0
+        """The seconds that this frame counts for."""
+        self.candidates: list[float] = []
+        """The areas of this frame's tracks that move, but are not motion."""
+        self._trust = self._least_course = self._clutter_area = 0.0
+        self._clock = inf
+
+    def next_frame(self, result: Result, clock: float) -> None:
+        interval, self._clock = max(clock - self._clock, 0), clock
+        self.settled, self.elapsed = result.settled, min(interval, QUICKEST_SECONDS)
+        self._trust = PLAIN_TRUST if result.change is None else 1
+        self._least_course = min(interval / SLOW_FRAME_SECONDS, 1) ** 2
+        self._clutter_area *= exp(-interval / CLUTTER_SECONDS)
+        if len(self.candidates) >= CLUTTER_COUNT:
+            area = min(sorted(self.candidates)[-CLUTTER_COUNT], LARGEST_CLUTTER * self.unit_area)
+            self._clutter_area = max(self._clutter_area, CLUTTER_FACTOR * area)
+        self.candidates.clear()
+
+    def weight(self, track: native.Track) -> float:
+        """How far this frame's sighting of the track is believed, from 0 to 1."""
+        certainty = min((track.confidence - 0.5) / (SURE - 0.5), 1)
+        course: float = max(track.overlap**COURSE_POWER, self._least_course)
+        return self._trust * certainty * course / (1 + (self._clutter_area / track.area) ** 4)
+
+
+class Evidence:
+    """One track's. It starts again from nothing each time that the track is found to have moved."""
+
+    def __init__(self, track: native.Track) -> None:
+        self._track = track
+        self._moved = -inf
+        """When it last did so, while it is motion."""
+        self._moving_area = 0.0
+        self._restart(JITTER * sqrt(track.box[2] * track.box[3]))
+
+    def _restart(self, jitter: float) -> None:
+        self._origin = self._track.box
+        self._jitter = jitter
+        self._furthest = 0.0
+        """That it has been from its origin, in pixels."""
+        self._travel = self._change = self._backlog = 0.0
+
+    def update(self, now: MotionFilter) -> bool:
+        """Take in this frame's sighting, and say whether the track is motion."""
+        track = self._track
+        area, clock, advance = track.area, track.seen, self._advance()
+        counts = now.settled and area >= now.min_area
+        if counts and self._has_moved(now, advance):
+            self._moving_area = max(area, self._moving_area * exp((self._moved - clock) / REMNANT_SECONDS))
+            self._moved = clock
+            self._restart(0)
+        is_remnant = area < REMNANT_SHARE * self._moving_area and not track.is_merged
+        if clock - self._moved <= (REMNANT_SECONDS if is_remnant else now.still_seconds):
+            return True
+        self._moved = -inf
+        if counts and advance:
+            now.candidates.append(area)
+        return False
+
+    def _has_moved(self, now: MotionFilter, advance: float) -> bool:
+        track, elapsed = self._track, now.elapsed
+        weight, size = now.weight(track), min(track.area / now.unit_area, LARGEST_SIZE)
+        most = elapsed / min(QUICKEST_SECONDS * max(QUICKEST_SIZE / size, 1), LONGEST_WAIT_SECONDS)
+        # Slow things advance a cell at a time, so a step is spread over the next frames. A leap is lost.
+        rate, step = TRAVEL_GAIN * weight * sqrt(size), FULL_SPEED * elapsed
+        backlog = min(self._backlog + advance, step + JITTER)
+        step = min(backlog, step, most / rate) if rate else backlog
+        travel, self._backlog = rate * step, backlog - step
+        change = min(CHANGE_GAIN * weight * size * track.change * elapsed, most - travel)
+        self._travel += travel
+        self._change += change - self._change * elapsed / CHANGE_SECONDS
+        evidence, age = self._travel + self._change, track.seen - track.born
+        if evidence >= TENTATIVE:
+            track.is_established = True
+        is_enough = evidence >= (1 if self._moved == -inf else RENEWAL) or age >= now.lasting_seconds
+        return is_enough and age >= now.confirm_seconds and self._furthest >= now.min_travel
+
+    def _advance(self) -> float:
+        """By how many sides it has gone further than before. Swaying and flicker soon go no further."""
+        x, y, width, height = self._track.box
+        left, top, old_width, old_height = self._origin
+        gone = hypot(_gone(x - left, width - old_width), _gone(y - top, height - old_height))
+        if gone <= self._furthest:
+            return 0
+        before, self._furthest = max(self._furthest, self._jitter), gone
+        return max(gone - before, 0) / sqrt(width * height)
+
+
+def _gone(shift: int, growth: int) -> float:
+    """Along one axis, given the shift of a box's low edge. A ghost that only shrinks has gone nowhere."""
+    centre = abs(shift + growth / 2)
+    return centre + GROWTH_CREDIT * growth if growth > 0 else max(centre + growth / 2, 0)
