@@ -23,7 +23,7 @@ PATH_POINTS = 36
 MOST_STEPS = 256
 """A longer record is simplified to `PATH_POINTS`, so that a track's memory is bounded."""
 CLEARER = 1.1
-"""A view is the clearest so far if it beats the last by this factor, which leaves a handful for each object."""
+"""A view is the clearest so far if it beats the last by this factor, so each object has only a few."""
 OBSCURED_WORTH = 0.3
 """The worth of a view that the picture's border cuts or another object touches, beside a whole one."""
 
