@@ -1,4 +1,4 @@
-"""Retakes demo.png, in a checkout with the test tools: `python -m docs.retake_demo`."""
+"""Retakes demo.png, in a checkout with the test tools: `python -m docs.retake_demo [DEMO'S OPTIONS]`."""
 
 import subprocess
 import sys
@@ -10,11 +10,11 @@ from tests.support.coordinator import fetch
 
 PICTURE = Path(__file__).with_name("demo.png")
 WINDOW = {"width": 1360, "height": 960}
-EVENTS = 20
-"""Enough to fill the timeline, and for objects to have come back."""
+EVENTS = 30
+"""Enough to fill the list of the latest episodes."""
 PATIENCE_SECONDS = 120
 
-command = [sys.executable, "-m", "pidetect", "demo"]
+command = [sys.executable, "-m", "pidetect", "demo", *sys.argv[1:]]
 with chromium() as browser, subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as demo:
     try:
         address = demo.stdout.readline().split()[-1]

@@ -40,6 +40,7 @@ class StoreThread(Generic[Store]):
         self._jobs: queue.SimpleQueue[tuple[Callable[[Store], object], Future[object]] | None]
         self._jobs = queue.SimpleQueue()
         self._closing = False
+        self._last_error = ""
         with suppress(DiskFullError):
             self.store = open_store()
         self._expire()
@@ -84,5 +85,7 @@ class StoreThread(Generic[Store]):
             self.store = self.store or self._open_store()
             future.set_result(job(self.store))
         except Exception as error:  # A full disk, say. The store is as it was, and the next job may succeed.
-            log.error("Could not update the %s: %s", self._name, error)
+            if str(error) != self._last_error:
+                log.error("Could not update the %s: %s", self._name, error)
+            self._last_error = str(error)
             future.set_exception(error)

@@ -28,8 +28,6 @@ KEYPOINT_REACH = 3
 """Pixels around a keypoint in which its corner is looked for, since resizing moves a corner a little."""
 OUTLINE_MARGIN = 4
 """Pixels inside the outline in which corners are left out: those of any two rectangles are alike."""
-OUTLINE_TOLERANCE = 0.004
-"""How far an outline may stray, as a share of its length. That leaves it under 250 corners."""
 PATCH_RADIUS = 16
 """Pixels of padding, which ORB's 31x31 patch needs around a corner."""
 
@@ -112,16 +110,6 @@ def mask_around(points: NDArray[np.number], shape: tuple[int, ...], radius: int)
 
 def square_kernel(radius: int) -> Mask:
     return np.ones((2 * radius + 1, 2 * radius + 1), np.uint8)
-
-
-def outline_of(region: Mask) -> Outline:
-    """A polygon around the region's largest part."""
-    contours, _ = cv2.findContours(region, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    if not contours:
-        return ()
-    largest = max(contours, key=cv2.contourArea)
-    corners = cv2.approxPolyDP(largest, OUTLINE_TOLERANCE * cv2.arcLength(largest, True), True)
-    return tuple((int(x), int(y)) for x, y in corners.reshape(-1, 2))
 
 
 def hull(points: Coordinates) -> Coordinates:

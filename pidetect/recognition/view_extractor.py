@@ -10,11 +10,12 @@ import numpy as np
 from pidetect.arrays import Mask
 from pidetect.frame import Frame
 from pidetect.mqtt.views import MIN_FEATURES, View
-from pidetect.recognition.features import describe, outline_of
+from pidetect.recognition.features import describe
 from pidetect.recognition.rigid_motion import MIN_MATCHES, MaskedFrame, RigidBody, find_rigid_bodies, within
 from pidetect.recognition.view_selector import Candidate, ViewSelector
 from pidetect.scene.areas import ignored_pixels
 from pidetect.scene.observation import Observation, SceneObject
+from pidetect.scene.polylines import outline_of
 from pidetect.settings.scene import Polygon
 from pidetect.settings.schema import Settings
 
@@ -126,7 +127,8 @@ class ViewExtractor:
         state.wait = min(state.wait * BACK_OFF, MAX_WAIT_SECONDS)
         for body in self._bodies(seen, now):
             features = describe(now.grey, body.region & self._visible, now.keypoints)
-            outline = outline_of(body.region & now.mask)
+            shape = (body.region & now.mask) > 0
+            outline = tuple(outline_of(shape)) if shape.any() else ()
             candidate = Candidate(
                 seen.id, frame.index, frame.time, frame.clock, features, body.whole, outline
             )

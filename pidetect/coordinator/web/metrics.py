@@ -17,6 +17,7 @@ COORDINATOR_COUNTERS = {
     "stored_events": ("stored_events", "Events added to the history."),
     "stored_tracks": ("stored_tracks", "Track messages added to the history."),
     "duplicate_events": ("duplicate_events", "Events that the history already had."),
+    "unanswered_fetches": ("unanswered_fetches", "Requests for missed messages that got no answer."),
     "dropped_views": ("dropped_views", "Views that came faster than they could be matched."),
 }
 """Each metric's field in `GET /api/health`, and its help."""
