@@ -9,7 +9,7 @@ Planes: TypeAlias = tuple[Image, ...]
 """`(grey,)`, `(bgr,)`, or full-range `(y, u, v)` with u and v at half size. Rows may be padded."""
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)  # Not frozen, which would make each frame slower to create.
 class Frame:
     """A picture and its place in time. Its planes last only until the camera's next `read`."""
 

@@ -174,18 +174,19 @@ class Connection:
         poll = select.poll()
         for descriptor in (self._waker, *descriptors):
             poll.register(descriptor, select.POLLIN)
+        has_decrypted_bytes = False
         with self.lock:
             if not self._client:
                 timeout = min(timeout, self._advance_attempt())
             if self._client and (sock := self._client.socket()):
                 poll.register(sock, select.POLLIN | (select.POLLOUT if self._client.want_write() else 0))
-                if isinstance(sock, ssl.SSLSocket) and sock.pending():
-                    timeout = 0
-        if (self._waker, select.POLLIN) in poll.poll(1000 * max(min(timeout, KEEPALIVE_CHECK_SECONDS), 0)):
+                has_decrypted_bytes = isinstance(sock, ssl.SSLSocket) and sock.pending() > 0
+        ready = poll.poll(0 if has_decrypted_bytes else 1000 * max(min(timeout, KEEPALIVE_CHECK_SECONDS), 0))
+        if (self._waker, select.POLLIN) in ready:
             os.eventfd_read(self._waker)
         with self.lock:
             if self._client:
-                self._exchange(self._client)
+                self._exchange(self._client, may_read=bool(ready) or has_decrypted_bytes)
         while self._callbacks:
             self._callbacks.popleft()()
 
@@ -204,9 +205,10 @@ class Connection:
         if client.want_write() or client.socket() is None:
             self._wake()
 
-    def _exchange(self, client: Client) -> None:
+    def _exchange(self, client: Client, *, may_read: bool) -> None:
         try:
-            client.loop_read()
+            if may_read:
+                client.loop_read()
             if client.want_write():
                 client.loop_write()
             client.loop_misc()

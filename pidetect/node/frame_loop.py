@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
+from pidetect.detect.result import Result
 from pidetect.frame import Frame
 from pidetect.node.feed import Feed, RecordingEndedError
 from pidetect.node.sinks import FrameSinks
@@ -32,9 +33,8 @@ class FrameLoop:
         """Goes up for as long as the loop is not stuck, with or without frames."""
         self.handled = 0
         self.busy_seconds = 0.0
-        self.lead = (str(settings.detector.mode), "")
-        """The method that leads, and why."""
-        self.shape: tuple[int, int] | None = None
+        self.result: Result | None = None
+        """The detector's, for the last frame."""
         self.ended = False
         self.error: Exception | None = None
         self._pipeline = Pipeline(settings)
@@ -100,8 +100,7 @@ class FrameLoop:
     def _handle(self, frame: Frame) -> None:
         began = time.perf_counter()
         observation = self._pipeline.process(frame)
-        result = observation.result
-        self.lead, self.shape = (result.mode, result.reason), result.shape
+        self.result = observation.result
         self._uplink.foreground.offer(frame, observation)
         self._sinks.offer(frame, observation)
         if observation.events or observation.tracks:
@@ -129,5 +128,5 @@ class FrameLoop:
             self._report(events, tracks)
 
     def _report(self, events: list[SceneEvent], tracks: list[TrackEvent]) -> None:
-        assert self.shape is not None
-        self._uplink.report(events, tracks, self.shape, self._sinks.clips.clip_name)
+        assert self.result is not None
+        self._uplink.report(events, tracks, self.result.shape, self._sinks.clips.clip_name)

@@ -59,7 +59,7 @@ class Health:
     def summary(self) -> str:
         """One line, for `systemctl status`."""
         problems = self._problems()
-        doing = f"{self._health(problems)}, {self._frames.lead[0]} at {self._fps():.0f} fps"
+        doing = f"{self._health(problems)}, {self._method()[0]} at {self._fps():.0f} fps"
         return "; ".join([f"{self.settings.name}: {doing}", *problems.values()])
 
     def update(self) -> bool:
@@ -70,13 +70,16 @@ class Health:
         problems.pop("broker", None)  # a new connection starts with a status of its own
         frames, outbox = self._frames, self._uplink.outbox
         dropped = outbox.events.counts.dropped, outbox.tracks.counts.dropped
-        before, self._reported = self._reported, (problems, frames.paused, frames.lead, frames.shape, dropped)
+        before, self._reported = (
+            self._reported,
+            (problems, frames.paused, self._method(), self._shape(), dropped),
+        )
         return before != self._reported
 
     def status(self) -> Status:
         frames, uplink, recent, problems = self._frames, self._uplink, self._recent, self._problems()
-        mode, reason = frames.lead
-        height, width = frames.shape or (None, None)
+        mode, reason = self._method()
+        height, width = self._shape()
         scene, outbox = self.settings.scene, uplink.outbox
         return Status(
             v=V,
@@ -120,6 +123,15 @@ class Health:
         if self._frames.paused:
             return "paused"
         return "degraded" if problems else "ok"
+
+    def _method(self) -> tuple[str, str]:
+        """The one that leads, and why."""
+        result = self._frames.result
+        return (result.mode, result.reason) if result else (str(self.settings.detector.mode), "")
+
+    def _shape(self) -> tuple[int | None, int | None]:
+        result = self._frames.result
+        return result.shape if result else (None, None)
 
     def _fps(self) -> float:
         recent = self._recent

@@ -11,10 +11,12 @@ import cv2
 import numpy as np
 import paho.mqtt.client as mqtt
 import pytest
+from jsonschema import Draft202012Validator
 from pycocotools import mask as coco
 
 from pidetect.camera.mock import MockScene
 from tests.support.broker import DEADLINE, free_port
+from tests.support.daemon import ROOT
 
 RUN = [sys.executable, "-m", "pidetect", "run", "--set", "name=porch"]
 OBJECT, SHADOW = 255, 50
@@ -129,3 +131,37 @@ def test_a_faulty_start_gets_one_line(setting, code, words):
     assert (outcome.returncode, outcome.stdout, outcome.stderr.count("\n")) == (code, "", 1), outcome.stderr
     assert words in outcome.stderr
     assert "hunter2" not in outcome.stderr
+
+
+def test_a_visit_is_told_as_events_and_tracks_that_fit_their_schemas(broker, listener, start):
+    areas = {
+        "scene.zones.middle": [[0.3, 0], [0.7, 0], [0.7, 1], [0.3, 1]],
+        "scene.lines.gate": [[0.5, 1], [0.5, 0]],
+    }
+    daemon = start(
+        broker, areas | {"clips.enabled": True, "camera.width": 320, "camera.height": 240}, scene="busy"
+    )
+    done = listener.wait_for("pidetect/porch/track", lambda track: track["type"] == "done")
+    listener.wait_for("pidetect/porch/event", lambda event: event["type"] == "end" and not event["zone"])
+    assert daemon.stop() == 0
+
+    heard = {
+        kind: listener.values(f"pidetect/porch/{kind}") for kind in ("event", "track", "foreground", "status")
+    }
+    for kind, messages in heard.items():
+        validator = Draft202012Validator(json.loads((ROOT / f"docs/schemas/{kind}.json").read_text()))
+        for message in messages[:20]:
+            validator.validate(message)
+    began = heard["event"][0]
+    own = [track for track in heard["track"] if track["object"] == done["object"]]
+    assert [track["type"] for track in own] == ["enter", "cross", "leave", "done"]
+    assert [track["seq"] for track in heard["track"]] == list(range(1, len(heard["track"]) + 1))
+    assert (done["episode"], done["width"], began["objects"][0]["id"]) == (
+        began["episode"],
+        320,
+        done["object"],
+    )
+    assert len(done["path"]) > 2 and len(done["outline"]) > 2
+    at_start = next(message for message in heard["foreground"] if message["frame"] >= began["frame"])
+    assert any(each["confirmed"] for each in at_start["objects"])
+    assert (daemon.state_dir / "clips" / began["clip"]).is_file()
