@@ -188,6 +188,7 @@ def test_an_episode_has_its_own_objects_and_no_others(stored):
             track(3, object=1, time=9000, duration=8901, episode="p7"),  # It parked, and left hours later.
             track(4, object=3, time=140, duration=5, episode="p3"),
             track(5, object=4, time=5000, duration=5, episode="next-run"),
+            track(7, type="still", object=4, time=145, duration=10),  # A parcel, which is still there.
             track(6, type="cross", line="gate", object=2, time=128, episode="next-run"),
         ]
     )
@@ -202,7 +203,7 @@ def test_an_episode_has_its_own_objects_and_no_others(stored):
         }
 
     in_zone, whole = stored.find()
-    assert objects_of(whole) == {1: ([], 3), 4: ([], None), 2: ([1], 2)}
+    assert objects_of(whole) == {1: ([], 3), 4: ([7], None), 2: ([1], 2)}
     assert objects_of(in_zone) == {2: ([1], 2)}
 
 
@@ -215,7 +216,7 @@ def test_counts_and_heat_are_those_of_the_messages_in_the_period(seed):
         time, row = dice.choice([dice.uniform(0, 3 * DAY), 300 * dice.randrange(864)]), dice.randrange(ROWS)
         across = {"path": [[time, 0, row], [time, COLUMNS, row]], "width": COLUMNS, "height": ROWS}
         kinds = [{"type": "enter", "zone": "path"}, {"type": "cross", "line": "gate", "direction": "left"}]
-        return track(seq, time=time, **dice.choice([*kinds, across]))
+        return track(seq, time=time, **dice.choice([*kinds, across, across | {"type": "still"}]))
 
     messages = [message(seq) for seq in range(60)]
     since, until = sorted(dice.choice([dice.uniform(0, 3 * DAY), each["time"]]) for each in messages[:2])
@@ -224,10 +225,10 @@ def test_counts_and_heat_are_those_of_the_messages_in_the_period(seed):
         report = find_activity(stored.database, "porch", since, until).report()
     within = [each for each in messages if since <= each["time"] < until]
     counts = Counter(each["type"] for each in within)
-    assert report["objects"] == counts["done"]
+    assert (report["objects"], report["stops"]) == (counts["done"], counts["still"])
     assert report["zones"]["path"]["entries"] == counts["enter"]
     assert report["lines"]["gate"] == {"left": counts["cross"], "right": 0}
-    rows = np.bincount([each["path"][0][2] for each in within if "path" in each], minlength=ROWS)
+    rows = np.bincount([each["path"][0][2] for each in within if each["type"] == "done"], minlength=ROWS)
     assert report["heat"] == [[count] * COLUMNS for count in rows]
 
 

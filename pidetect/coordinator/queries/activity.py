@@ -36,7 +36,8 @@ class Activity:
     def add_track(self, track: Track) -> None:
         key = (track.type, track.zone or track.line or "", track.direction or "")
         self._count(key, 1, track.duration or 0)
-        if track.path and track.width and track.height:
+        # A `still` has the path so far, which its `done` will repeat.
+        if track.type == "done" and track.path and track.width and track.height:
             cells = np.array(track.path)[:, 1:] * (COLUMNS / track.width, ROWS / track.height)
             corners = np.minimum(cells, (COLUMNS - 1, ROWS - 1)).astype(np.int32)
             path = np.zeros(self.heat.shape, np.uint8)

@@ -6,6 +6,7 @@ import msgspec
 from msgspec import Struct
 
 from pidetect.coordinator.queries.episodes import Episode
+from pidetect.coordinator.queries.search import FOREVER
 from pidetect.mqtt.messages import Track
 
 LEAD_SECONDS = 2.0
@@ -19,7 +20,7 @@ decode_track = msgspec.json.Decoder(Track).decode
 class TrackedObject(Struct):
     id: int
     actions: list[Track]
-    """Its `enter`, `leave`, `cross` and `still` messages during the episode, oldest first."""
+    """Its `enter`, `leave`, `cross` and `still` messages that belong to the episode, oldest first."""
     done: Track | None
     """Has its path and outline. None until it has gone."""
 
@@ -56,7 +57,7 @@ def tracked_object(database: sqlite3.Connection, episode: Episode, object_id: in
     rows = database.execute(
         f"{records} AND (time <= :last + {LEAD_SECONDS} OR episode = :episode) AND time <= :gone"
         f" AND type != 'done' ORDER BY time, number LIMIT {MAX_ACTIONS}",
-        values | {"gone": done.time if done else episode.last + LEAD_SECONDS},
+        values | {"gone": done.time if done else FOREVER},
     )
     return TrackedObject(object_id, [decode_track(text) for (text,) in rows], done)
 

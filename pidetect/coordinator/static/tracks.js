@@ -13,27 +13,28 @@ export const frameOf = (episode) =>
 
 /** Each object with its `tint`, its `shape`, and the part of its `path` that lies within the episode. */
 export function figuresOf(episode) {
+  const first = episode.start - LEAD_SECONDS;
   const last = episode.duration === null ? Infinity : episode.start + episode.duration;
   return episode.tracks.map(({ id, done, actions }, place) => {
-    // Until it has gone, all that is known is its box at the start and at each action.
+    // Until it has gone, all that is known is its box at each action, or the path in a `still`.
     const boxes = [...episode.objects.filter((each) => each.id === id), ...actions];
     const known = boxes.map(({ time = episode.start, box }) => [time, ...feetOf(cornersOf(box))]);
-    const path = clipped(done?.path ?? known, episode.start - LEAD_SECONDS, last);
-    const box = (boxes[0] ?? done)?.box;
+    const whole = [...actions, done].findLast((each) => each?.path)?.path ?? known;
+    const path = clipped(whole, first, last);
+    const box = (boxes.at(-1) ?? done)?.box;
     const shape = done?.outline ?? (box ? cornersOf(box) : []);
-    return { id, done, actions, path, shape, tint: TINTS[place % TINTS.length] };
+    // A shape that may be from another episode, such as a parked car's, is moved onto this one's path.
+    const feet = whole.at(0)?.[0] < first || whole.at(-1)?.[0] > last ? path.at(-1)?.slice(1) : undefined;
+    return { id, done, actions, path, shape, feet, tint: TINTS[place % TINTS.length] };
   });
 }
 
-/** Each object at its clearest, or where its path begins, and the whole of that path. */
+/** Each object at its clearest, and the whole of its path. */
 export function drawOverview(surface, episode, figures, { named }) {
   surface.pen.globalAlpha = named ? 1 : 0.55;
   drawAreas(surface, episode.layout, { active: [episode.zone], named });
   surface.pen.globalAlpha = 1;
-  for (const figure of figures) {
-    const isWhole = figure.path.length === (figure.done?.path ?? figure.path).length;
-    drawFigure(surface, episode, figure, figure.path, isWhole ? null : figure.path[0]?.slice(1), named);
-  }
+  for (const figure of figures) drawFigure(surface, episode, figure, named);
 }
 
 /** Each object's shape is carried along its path, with the way that it has come behind it. */
@@ -43,7 +44,7 @@ export function drawMoment(surface, episode, figures, time) {
     const travelled = clipped(figure.path, -Infinity, time);
     if (!travelled.length) continue;
     surface.pen.globalAlpha = time > figure.path.at(-1)[0] ? 0.35 : 1;
-    drawFigure(surface, episode, figure, travelled, travelled.at(-1).slice(1), true);
+    drawFigure(surface, episode, { ...figure, path: travelled, feet: travelled.at(-1).slice(1) }, true);
   }
 }
 
@@ -59,7 +60,7 @@ export function drawOutline({ pen, width, height }, outline) {
   drawShape(pen, corners, TINTS[0], { fill: 0.4, thickness: 2 });
 }
 
-function drawFigure(surface, episode, { id, shape, tint }, path, feet, named) {
+function drawFigure(surface, episode, { id, shape, tint, path, feet }, named) {
   const { pen } = surface;
   const zoom = surface.width / frameOf(episode)?.width;
   if (!zoom || !shape.length) return;
