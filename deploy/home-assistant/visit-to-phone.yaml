@@ -1,7 +1,7 @@
 blueprint:
   name: pidetect visit to a phone
   description: >-
-    Sends a camera's image of a visit to a phone when motion starts, and silently replaces it with the
+    Sends a camera's image of a visit to a phone as motion starts, and silently replaces it with the
     clearest one when motion ends.
   domain: automation
   homeassistant:
@@ -46,9 +46,9 @@ actions:
       message: "A visit at {{ began | timestamp_custom('%H:%M:%S') }}"
       tag: "pidetect-{{ trigger.to_state.context.id }}"
       url: "/api/image_proxy/{{ image }}"
-  - alias: Wait for this visit's image, whose arrival is the entity's state
-    wait_template: "{{ as_timestamp(states(image), 0) > began - 1 }}"
-    timeout: 3
+  - alias: Wait for this visit's image, which comes a second after its start
+    wait_template: "{{ as_timestamp(states(image), 0) > began + 0.5 }}"
+    timeout: 2
   - variables:
       first: "{{ states(image) }}"
   - domain: mobile_app

@@ -83,12 +83,13 @@ def _armed(topics: Topics) -> Component:
 def _count(title: str, topics: Topics, table: str, name: str, count: str) -> Component:
     # Every character but letters and digits is escaped, so that no name can end the string or the template.
     literal = re.sub(r"[^A-Za-z0-9]", lambda other: f"\\U{ord(other[0]):08x}", name)
+    # An entity outlives its zone, and the topic, by a moment. None makes its state unknown.
+    value = f"value_json.{table}.get('{literal}', {{}}).get('{count}') if value else None"
     return {
         "platform": "sensor",
         "name": title,
         "state_topic": topics.counts,
-        # An entity outlives its zone by a moment, and a new zone's may come before its first count.
-        "value_template": f"{{{{ value_json.{table}.get('{literal}', {{}}).get('{count}') }}}}",
+        "value_template": f"{{{{ {value} }}}}",
     }
 
 

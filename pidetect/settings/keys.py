@@ -178,7 +178,7 @@ def allowed_by(kind: inspect.Type) -> str:
         case inspect.CollectionType(item_type=item):
             return f"a list{_length(kind, 'items')}, each {allowed_by(item)}"
         case inspect.DictType(value_type=item):
-            return f"a table{_length(kind, 'entries')}, each {allowed_by(item)}"
+            return f"a table{_length(kind, 'named entries')}, each {allowed_by(item)}"
     return "a path"
 
 

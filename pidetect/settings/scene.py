@@ -12,8 +12,19 @@ MAX_CORNERS = 256
 Coordinate = Annotated[float, Meta(ge=0, le=1)]
 Point = tuple[Coordinate, Coordinate]
 """x, y, from 0, 0 at the picture's top left to 1, 1 at its bottom right."""
-Polygon = Annotated[tuple[Point, ...], Meta(min_length=3, max_length=MAX_CORNERS)]
-Line = tuple[Point, Point]
+Polygon = Annotated[
+    tuple[Point, ...],
+    Meta(
+        min_length=3,
+        max_length=MAX_CORNERS,
+        extra={
+            "allowed": f"a polygon of 3 to {MAX_CORNERS} points from 0 to 1, such as [[0, 0], [1, 0], [1, 1]]"
+        },
+    ),
+]
+Line = Annotated[
+    tuple[Point, Point], Meta(extra={"allowed": "two points from 0 to 1, such as [[0.5, 1], [0.5, 0]]"})
+]
 
 
 class SceneSettings(Section):

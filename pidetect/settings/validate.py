@@ -90,6 +90,7 @@ def _with_entry(key: Key, table: Mapping[str, object], entry: str, value: object
     if value is None:
         return {name: item for name, item in table.items() if name != entry}
     name = f"{key.name}.{entry}"
+    shown = name if name.isprintable() else f"{key.name}.{quoted(entry)}"
     try:
         msgspec.convert(entry, Name)
     except (msgspec.ValidationError, UnicodeError):
@@ -100,7 +101,7 @@ def _with_entry(key: Key, table: Mapping[str, object], entry: str, value: object
         converted = msgspec.convert({entry: value}, key.annotation)
     except msgspec.ValidationError:
         allowed = allowed_by(key.kind.value_type)
-        raise BadSettingError(name, f"{name} must be {allowed}; not {quoted(value)}") from None
+        raise BadSettingError(name, f"{shown} must be {allowed}; not {quoted(value)}") from None
     return _converted(key, {**table, **converted})
 
 

@@ -1,8 +1,10 @@
 import re
 
+from pidetect.mqtt.visit_image import read_caption
 from tests.support.broker import wait_until
 
 CONFIG, AVAILABILITY = "homeassistant/device/porch/config", "pidetect/porch/availability"
+IMAGE, COUNTS = "pidetect/porch/image", "pidetect/porch/counts"
 WHOLE = [[0, 0], [1, 0], [1, 1], [0, 1]]
 ON = {"publish.home_assistant": True}
 GONE = {"platform": "binary_sensor"}
@@ -51,3 +53,19 @@ def test_turning_it_off_removes_the_device(broker, listener, start):
     daemon.write_config({"publish.home_assistant": None})
     daemon.start()
     listener.wait_for(CONFIG, "")
+
+
+def test_a_visit_is_counted_and_pictured_and_a_photo_does_not_outlast_its_setting(broker, listener, start):
+    areas = {"scene.zones.path": WHOLE, "scene.lines.gate": [[0.5, 1], [0.5, 0]]}
+    daemon = start(broker, ON | areas | {"publish.photos": True}, scene="moving")
+    counts = listener.wait_for(
+        COUNTS, lambda counts: counts["lines"]["gate"]["left"] and counts["zones"]["path"]["objects"]
+    )
+    assert counts["zones"]["path"]["entries"] >= 1
+    caption = read_caption(wait_until(lambda: listener.messages(IMAGE))[0].payload)
+    assert (caption.kind, caption.episode) == ("photo", listener.wait_for("pidetect/porch/event")["episode"])
+
+    daemon.kill()
+    daemon.write_config({"publish.home_assistant": None, "publish.photos": None})
+    daemon.start()
+    wait_until(lambda: not (listener.messages(IMAGE)[-1].payload or listener.messages(COUNTS)[-1].payload))

@@ -62,6 +62,7 @@ class Camera:
 
 @pytest.fixture
 def camera(broker, monkeypatch, request):
+    monkeypatch.setattr(last_visit, "FIRST_IMAGE_SECONDS", 0)
     monkeypatch.setattr(last_visit, "SPACING_SECONDS", 0)
     with Listener(broker) as listener:
         camera = Camera(broker, listener, request.param)

@@ -19,6 +19,8 @@ from pidetect.node.uplink.visit_drawing import Figure, draw_visit
 from pidetect.scene.observation import Observation, SceneObject
 from pidetect.settings.schema import Settings
 
+FIRST_IMAGE_SECONDS = 1.0
+"""After the start of motion, when a visitor is often only partly in view."""
 SPACING_SECONDS = 2.0
 """Between two images of one visit, so that a busy scene costs little processor time and bandwidth."""
 MAX_FIGURES = 8
@@ -102,7 +104,9 @@ class LastVisit:
     ) -> None:
         for event in seen.events:
             if event.type == "start" and not event.zone:
-                self._visit, self._next_at = _Visit(event.episode), 0.0
+                self._publish()  # what is still due of the visit before
+                self._visit, self._has_changed = _Visit(event.episode), False
+                self._next_at = time.monotonic() + FIRST_IMAGE_SECONDS
         visit = self._visit
         if visit is None or _privacy(settings) != _privacy(self._settings):
             return
@@ -115,7 +119,7 @@ class LastVisit:
             self._publish_soon()
 
     def _publish_soon(self) -> None:
-        self._loop.call_within(self._next_at - time.monotonic(), self._publish)
+        self._loop.call_later(self._next_at - time.monotonic(), self._publish)
 
     def _publish(self) -> None:
         visit, settings = self._visit, self._settings
@@ -124,9 +128,8 @@ class LastVisit:
         if visit.photo:
             jpeg = jpeg_of(visit.photo, settings.scene.ignore)
         else:
-            jpeg = jpeg_of(
-                Frame(0, 0, 0, (draw_visit(visit.figures.values(), visit.shape, settings.scene),)), ()
-            )
+            drawing = draw_visit(visit.figures.values(), visit.shape, settings.scene)
+            jpeg = jpeg_of(Frame(0, 0, 0, (drawing,)), ignore=())
         caption = Caption(
             v=V,
             camera=settings.name,

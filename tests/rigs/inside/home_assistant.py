@@ -116,6 +116,7 @@ async def check(hass, phone, pidetect):
     await until(lambda: counts("objects_in") == ["1", "1"], "each zone counts the object in it")
     await until(lambda: len(phone.notifications) == 2, "the phone has a visit's first and last image")
     (tag, first), (same_tag, last) = phone.notifications
+    print(tag, same_tag, [(s.entity_id, s.state) for s in hass.states.async_all()])
     assert tag == same_tag and first != last and b'"outline"' in last
     assert counts("objects_in") == ["0", "0"] and counts("entries_to") == ["1", "1"]
     assert sorted(counts("crossings_of_gate")) == ["0", "1"]
@@ -157,6 +158,7 @@ async def main(folder, broker):
         "mqtt.password": "secret",
         "publish.home_assistant": True,
         "remote.pause": True,
+        "scene.end_seconds": 0.5,  # for the blueprint to finish before the mock's next visit
         "scene.zones.path": WHOLE,
         f"scene.zones.{json.dumps(ODD_NAME, ensure_ascii=False)}": WHOLE,
         "scene.lines.gate": [[0.5, 1], [0.5, 0]],
