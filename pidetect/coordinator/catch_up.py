@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pidetect.mqtt.messages import Fetch, Fetched, Status
+from pidetect.mqtt.messages import Request, Response, Status
 from pidetect.settings.coordinator import MAX_CAMERAS
 
 MAX_UNANSWERED = 32
@@ -65,7 +65,7 @@ class CatchUp:
                 self._requests.pop(progress.request, None)
             return bool(self._due)
 
-    def due_requests(self, stored_cursor: Callable[[str, str], str | None]) -> list[tuple[str, Fetch]]:
+    def due_requests(self, stored_cursor: Callable[[str, str], str | None]) -> list[tuple[str, Request]]:
         """Cameras, and what to ask each now. `stored_cursor` takes a camera and a topic."""
         now, requests = time.monotonic(), []
         with self._lock:
@@ -80,7 +80,7 @@ class CatchUp:
                 progress.request = secrets.token_hex(8)
                 self._requests[progress.request], self._asked_at[source] = source, now
                 cursor = progress.cursor or stored_cursor(source.camera, source.topic)
-                fetch = Fetch(
+                fetch = Request(
                     id=progress.request, action="fetch", topic=source.topic, cursor=cursor, run=source.run
                 )
                 requests.append((source.camera, fetch))
@@ -92,7 +92,7 @@ class CatchUp:
             source = self._requests.get(response_id)
             return self._requests.pop(response_id) if source and source.camera == camera else None
 
-    def on_stored(self, source: OutboxTopic, answer: Fetched) -> None:
+    def on_stored(self, source: OutboxTopic, answer: Response) -> None:
         with self._lock:
             self._asked_at.pop(source, None)
             if progress := self._sources.get(source):

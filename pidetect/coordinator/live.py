@@ -92,7 +92,7 @@ class Live:
             case "response":
                 response = read_json(address, payload, Response)
                 self.remote.answer(response)
-                self._recorder.on_response(address, response, payload)
+                self._recorder.on_response(response)
 
     def _clear(self, address: Address) -> None:
         """An empty payload deletes a retained message: a zone is gone, or the camera is forgotten."""

@@ -28,9 +28,8 @@ from pidetect.database import DiskFullError, StateError
 from pidetect.errors import MessageError
 from pidetect.mqtt.client import ClientOptions
 from pidetect.mqtt.connection import Acknowledgement, Connection
-from pidetect.mqtt.messages import Event, Fetched, Response, Status, Track, encode
-from pidetect.mqtt.reader import read_json
-from pidetect.mqtt.topics import EVERY, Address, Topics
+from pidetect.mqtt.messages import Event, Response, Status, Track, encode
+from pidetect.mqtt.topics import EVERY, Topics
 from pidetect.settings.schema import Settings
 
 MAX_WAITING = 1000
@@ -50,7 +49,7 @@ class _Published(NamedTuple):
 class _Answered(NamedTuple):
     arrivals: list[Arrival]
     source: OutboxTopic
-    answer: Fetched
+    answer: Response
 
 
 class Recorder:
@@ -92,17 +91,16 @@ class Recorder:
         if self.catch_up.on_status(status, retained) and self._waiting.empty():
             self._waiting.put(None)
 
-    def on_response(self, address: Address, response: Response, payload: bytes) -> None:
-        if not (source := self.catch_up.claim(address.camera, response.id)):
+    def on_response(self, response: Response) -> None:
+        if response.messages is None or not (source := self.catch_up.claim(response.camera, response.id)):
             return
-        answer = read_json(address, payload, Fetched)
         arrivals = []
-        for message in answer.messages:
+        for message in response.messages:
             try:
                 arrivals.append(read_fetched(source.camera, source.topic, bytes(message)))
             except MessageError as error:
                 self._counter.reject(f"{source.camera}'s outbox", error)
-        self._waiting.put(_Answered(arrivals, source, answer))
+        self._waiting.put(_Answered(arrivals, source, response))
 
     def close(self) -> None:
         self._closing.set()

@@ -147,7 +147,7 @@ class Track(Struct, kw_only=True, omit_defaults=True):
     duration: Annotated[Amount | None, Meta(description="Seconds, for `leave`, `still` and `done`.")] = None
     path: Annotated[
         tuple[tuple[Time, Pixel, Pixel], ...],
-        Meta(max_length=MAX_POINTS, description="For `done`: where its feet were, as time, x, y."),
+        Meta(max_length=MAX_POINTS, description="For `still` and `done`: its feet, as time, x, y."),
     ] = ()
     outline: Annotated[
         tuple[tuple[Pixel, Pixel], ...],
@@ -263,11 +263,11 @@ TransactionId = Label | Count
 
 
 class Request(Struct, kw_only=True, omit_defaults=True):
-    """Remote control."""
+    """Remote control, or a `fetch` of what the outbox holds, which needs nothing of `[remote]`."""
 
     v: Literal[1] = V
     id: Annotated[TransactionId | None, Meta(description="Anything: the response repeats it.")] = None
-    action: Literal["set", "pause", "resume", "relearn", "snapshot"]
+    action: Literal["set", "pause", "resume", "relearn", "snapshot", "fetch"]
     settings: Annotated[
         dict[Label, Any], Meta(max_length=128, description='For `set`: {"detector.mode": "pbas"}.')
     ] = field(default_factory=dict)
@@ -277,6 +277,9 @@ class Request(Struct, kw_only=True, omit_defaults=True):
     expires: Annotated[Time | None, Meta(description="Refuse it after this time on the camera's clock.")] = (
         None
     )
+    topic: Annotated[Literal["event", "track"], Meta(description="For `fetch`.")] = "event"
+    cursor: Annotated[Text | None, Meta(description="For `fetch`: the last response's, or else all.")] = None
+    run: Annotated[Text | None, Meta(description="For `fetch`: only this run is to answer.")] = None
 
 
 class Response(Struct, kw_only=True, omit_defaults=True):
@@ -290,25 +293,9 @@ class Response(Struct, kw_only=True, omit_defaults=True):
     code: Annotated[Label | None, Meta(description="For some refusals: conflict or expired.")] = None
     scene_revision: Annotated[Label | None, Meta(description="After `if_revision`: the one in force.")] = None
     image: Annotated[bytes | None, Meta(description="For `snapshot`: a JPEG file, in base64.")] = None
-
-
-class Fetch(Struct, kw_only=True):
-    """A request for what the outbox holds. It needs nothing of `[remote]`."""
-
-    v: Literal[1] = V
-    id: TransactionId | None = None
-    action: Literal["fetch"]
-    topic: Literal["event", "track"] = "event"
-    cursor: Annotated[Text | None, Meta(description="From the last answer. Null or unknown gets all.")] = None
-    run: Annotated[Text | None, Meta(description="If given, only this run answers.")] = None
-
-
-class Fetched(Response, kw_only=True, omit_defaults=True):
-    """The response to a fetch."""
-
-    messages: Annotated[list[msgspec.Raw], Meta(description="Oldest first.")]
-    cursor: Text | None
-    more: Annotated[bool, Meta(description="Whether to fetch again, with `cursor`.")]
+    messages: Annotated[list[msgspec.Raw] | None, Meta(description="For `fetch`, oldest first.")] = None
+    cursor: Annotated[Text | None, Meta(description="For `fetch`: names the last of them.")] = None
+    more: Annotated[bool | None, Meta(description="For `fetch`: whether to ask again.")] = None
 
 
 # The largest stay under Mosquitto 2.1's packet limit, past which it disconnects the sender.
@@ -317,8 +304,6 @@ MAX_BYTES: dict[type[Struct], int] = {
     Response: 1_990_000,
     Status: 1024 * 1024,
     Request: 64 * 1024,
-    Fetch: 64 * 1024,
-    Fetched: 256 * 1024,
     Event: 64 * 1024,
     Track: 64 * 1024,
 }

@@ -6,15 +6,15 @@ from pathlib import Path
 
 import msgspec
 
-from pidetect.mqtt.messages import Counts, Event, Fetch, Fetched, Foreground, Request, Response, Status, Track
+from pidetect.mqtt.messages import Counts, Event, Foreground, Request, Response, Status, Track
 from pidetect.mqtt.views import View
 
 DIALECT = "https://json-schema.org/draft/2020-12/schema"
-KINDS = (Foreground, Event, Track, Status, Counts, View, Request, Response, Fetch, Fetched)
+KINDS = (Foreground, Event, Track, Status, Counts, View, Request, Response)
 
 
 def schema_files() -> dict[str, str]:
-    """Each file's text, by its name."""
+    """Each file's text, by a name that starts with its topic's last level."""
     schemas = {kind.__name__.lower(): {"$schema": DIALECT, **msgspec.json.schema(kind)} for kind in KINDS}
     return {f"{name}.json": json.dumps(schema, indent=2) + "\n" for name, schema in schemas.items()}
 

@@ -62,7 +62,7 @@ def test_a_coordinator_that_starts_later_gets_all_and_subscribers_nothing_again(
         coordinator.start()
         wait_until(lambda: len(listener.values(RESPONSE)) >= answers + 2)
     assert answers > 2
-    assert [answer["messages"] for answer in listener.values(RESPONSE)[answers:]] == [[], []]
+    assert not any(answer["messages"] for answer in listener.values(RESPONSE)[answers:])
     assert [seqs(listener.values(topic)) for topic in (EVENT, TRACK)] == [[*range(1, 301)], [*range(1, 101)]]
 
 

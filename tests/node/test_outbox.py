@@ -280,10 +280,10 @@ def test_a_step_of_the_clock_moves_what_waits_and_not_what_was_sent(outbox, monk
     send(add(outbox, 1, captured), 1)
     monkeypatch.setattr(time, "time", lambda: wall() + step)
     add(outbox, 1, captured)  # The step came between its capture and now.
+    add(outbox, 1, captured + step)
     outbox.add_tracks(
         [TrackEvent("done", captured, 0, 1, 1, (0, 0, 5, 5), path=((captured - 1, 2, 5),))], (48, 64)
     )
-    add(outbox, 1, captured + step)
     (track,) = outbox.tracks.oldest_waiting(1)
     assert [track.path[0][0] + 1, track.time] == pytest.approx([captured + step] * 2, abs=0.5)
     send(outbox, 2)

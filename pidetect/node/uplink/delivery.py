@@ -13,7 +13,7 @@ from typing import Protocol
 import msgspec
 
 from pidetect.mqtt.connection import Connection
-from pidetect.mqtt.messages import Event, Fetch, Fetched, OutboxStatus, Status, Track, V, encode
+from pidetect.mqtt.messages import Event, OutboxStatus, Request, Response, Status, Track, V, encode
 from pidetect.mqtt.topics import Topics
 from pidetect.node.event_loop import EventLoop
 from pidetect.node.uplink.outbox import Outbox
@@ -67,7 +67,7 @@ class Delivery:
         self._presence: Presence | None = None
         self._count_at_broker: OutboxStatus | None = None
         self._has_new_messages = True
-        self._fetches: deque[Fetch] = deque()
+        self._fetches: deque[Request] = deque()
         self._answered_at = 0.0
         self._saving_since = math.inf
         self._episodes_ended = False
@@ -114,7 +114,7 @@ class Delivery:
     def on_earlier_status(self, earlier: OutboxStatus) -> None:
         self._loop.post(self._continue_from, earlier)
 
-    def on_fetch(self, request: Fetch) -> None:
+    def on_fetch(self, request: Request) -> None:
         if len(self._fetches) < MAX_FETCHES:
             self._fetches.append(request)
             self._loop.post(self._answer_soon)
@@ -213,7 +213,7 @@ class Delivery:
                 cursor = position
                 break
         camera, more = self._owner.settings.name, cursor != queue.cursor
-        answer = Fetched(
+        answer = Response(
             v=V, camera=camera, id=request.id, ok=True, messages=messages, cursor=cursor, more=more
         )
         self._connection.publish_if_room(self._topics.response, encode(answer), limit=MAX_FETCHES)

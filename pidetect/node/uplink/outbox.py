@@ -17,7 +17,7 @@ from pidetect.node.uplink.open_episodes import OpenEpisodes
 from pidetect.node.uplink.outbox_entry import Entry, Message
 from pidetect.node.uplink.outbox_file import DamagedFileError, OutboxFile, is_damage
 from pidetect.node.uplink.outbox_queue import Contents, OutboxQueue, QueueLedger
-from pidetect.node.uplink.wall_clock import ClockState
+from pidetect.node.uplink.wall_clock import ClockWatcher
 from pidetect.scene.observation import SceneEvent, TrackEvent
 from pidetect.settings.places import state_file
 from pidetect.settings.schema import Settings
@@ -58,7 +58,7 @@ class Outbox:
         self._run = run
         self._numbers = count(1)
         self._series = _Ledger().series
-        self._clock = ClockState.now()
+        self._clock = ClockWatcher()
         self._file: OutboxFile | None = None
         self._saved_ledger: bytes | None = None
         self._has_saved_count = False
@@ -144,12 +144,7 @@ class Outbox:
             file.close()
 
     def _stamped(self, message: Message) -> Entry[Message]:
-        """With the clock that gave its time, as a step may have come between the capture and now."""
-        present = ClockState.now()
-        if self._clock.step_until(present):
-            present = min(present, self._clock, key=lambda clock: clock.error_in(message.time))
-        self._clock = present
-        return Entry(message, present)
+        return Entry(message, self._clock.state_that_gave(message.time))
 
     def _add_ends(self, ends: dict[str, Entry[Event]], reason: str) -> None:
         for end in reversed(ends.values()):  # so that zones' episodes nest within the frame's

@@ -11,7 +11,7 @@ from pidetect.errors import MessageError
 from pidetect.mqtt.client import ClientOptions
 from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.home_assistant import BIRTH_TOPIC
-from pidetect.mqtt.messages import Fetch, Status, decode, encode
+from pidetect.mqtt.messages import Request, Status, decode, encode
 from pidetect.mqtt.topics import EVERY, ONLINE, Address, Topics, parse_topic
 from pidetect.node.event_loop import EventLoop
 from pidetect.node.uplink.counts import CountPublisher
@@ -197,10 +197,10 @@ class Uplink:
             self.delivery.on_earlier_status(earlier)
 
     def _on_request(self, payload: bytes) -> None:
-        try:
-            fetch = decode(payload, Fetch)
-        except MessageError:
+        request = None
+        with suppress(MessageError):  # Remote control says what is wrong with it.
+            request = decode(payload, Request)
+        if not (request and request.action == "fetch"):
             self._remote.on_request(payload)
-        else:
-            if fetch.run in (None, self._run):
-                self.delivery.on_fetch(fetch)
+        elif request.run in (None, self._run):
+            self.delivery.on_fetch(request)

@@ -1,6 +1,7 @@
 """How far the wall clock can be trusted. Most Pis start with a wrong one, which steps when it is set."""
 
 import ctypes
+import math
 import time
 from functools import cache
 from pathlib import Path
@@ -10,6 +11,8 @@ from msgspec import Struct
 
 SMALLEST_STEP_SECONDS = 1.0
 """Less than this is taken for drift, or the delay between reading two clocks."""
+RECENT_SECONDS = 30
+"""A message reaches the outbox within this time of the moment that it tells of."""
 UNSYNCHRONISED_MICROSECONDS = 16_000_000
 """The kernel's `maxerror` while nothing keeps its clock. `timedatectl` tests the same."""
 HARDWARE_CLOCK_TOLERANCE_SECONDS = 86400
@@ -40,9 +43,22 @@ class ClockState(Struct, frozen=True, gc=False):
         step = later.boot_time - self.boot_time
         return step if later.boot == self.boot and abs(step) >= SMALLEST_STEP_SECONDS else 0.0
 
-    def error_in(self, recent: float) -> float:
-        """How far a time from the last moments lies from what this clock would show now."""
-        return abs(self.boot_time + time.clock_gettime(time.CLOCK_BOOTTIME) - recent)
+
+class ClockWatcher:
+    """Notices steps, to tell which state of the clock gave a time that was read a moment ago."""
+
+    def __init__(self) -> None:
+        self._present = self._before_step = ClockState.now()
+        self._stepped_at = -math.inf
+
+    def state_that_gave(self, recent: float) -> ClockState:
+        earlier, self._present = self._present, ClockState.now()
+        uptime = time.clock_gettime(time.CLOCK_BOOTTIME)
+        if earlier.step_until(self._present):
+            self._before_step, self._stepped_at = earlier, uptime
+        if uptime - self._stepped_at > RECENT_SECONDS:
+            return self._present
+        return min(self._present, self._before_step, key=lambda state: abs(state.boot_time + uptime - recent))
 
 
 @cache
