@@ -54,7 +54,9 @@ def test_a_new_state_folder_keeps_waiting_events_the_pause_and_the_ignored_areas
     pidetect("pause")
 
     pidetect("config", "set", "--config", daemon.config, "state_dir", tmp_path / "disk")
-    second = daemon.wait_for_status(lambda status: status["run"] != first["run"] and status["queued_events"] >= 2)
+    second = daemon.wait_for_status(
+        lambda status: status["run"] != first["run"] and status["queued_events"] >= 2
+    )
     assert (second["health"], second["frames"], second["ignore"]) == ("paused", 0, [TOP])
     assert not list(daemon.state_dir.glob("*porch*"))
 

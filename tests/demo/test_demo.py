@@ -66,7 +66,10 @@ def test_it_shows_the_whole_product_and_leaves_nothing_behind(machine):
 
             assert fetch(page, "/api/health").json["rejected"] == 0
             for name, schema in schema_files().items():
-                validate(subscriber.wait_for(f"pidetect/+/{Path(name).stem}"), json.loads(schema))
+                kind = Path(name).stem
+                if not kind.startswith("fetch"):  # those share the topics of requests and responses
+                    message = subscriber.wait_for(f"pidetect/+/{kind}", lambda each: "cursor" not in each)
+                    validate(message, json.loads(schema))
         os.killpg(process.pid, signal.SIGINT)  # as a terminal sends Ctrl-C
         assert process.wait(DEADLINE) == 0
 
