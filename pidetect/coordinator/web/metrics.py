@@ -39,7 +39,7 @@ CAMERA_METRICS: dict[str, tuple[str | Callable[[Camera], float | None], str]] = 
         lambda camera: camera["availability"] == "online" and camera["health"] == "ok",
         "Whether it is online, and its health is ok.",
     ),
-    "paused": (lambda camera: camera["health"] == "paused", "Whether it is paused."),
+    "paused": ("paused", "Whether it is paused."),
     "motion": ("motion", "Whether it sees motion."),
     "silence_seconds": ("silence", "The time since its last message."),
     "frames_per_second": (_running("fps"), "Frames handled."),
