@@ -7,7 +7,8 @@ cdef enum:
     CLIMB_STEPS = 6  # the most moves in one search for a template's place
 
 cdef double CHROMA_WEIGHT = 4  # a level of U or V counts as so many of Y, which light changes more
-cdef double UNLIKE_LEVELS = 100  # colours this far apart, so weighted, have nothing in common
+cdef double MATCH_PER_LEVEL = 0.01  # what each such level of difference takes from two colours' match
+cdef double LEAST_COVER = 0.25  # a template's points that the object covers less often are passed over
 cdef double BACKGROUND_FIT = -0.5  # the score of a template's point on background; on its own colour it is 1
 cdef double COVERED_FIT = 0.3  # its score where a nearer object hides it
 cdef double STRAY_COST = 0.7  # the score that it costs to be one side's length from the predicted place
@@ -42,7 +43,7 @@ cdef inline Placement placed(Rect box, double cell) noexcept nogil:
 cdef inline double colour_match(Texel* texel, Colour colour) noexcept nogil:
     """1 for the same colour, falling to 0."""
     cdef double chroma = fabs(texel.u - colour.u) + fabs(texel.v - colour.v)
-    return max(1 - (fabs(texel.y - colour.y) + CHROMA_WEIGHT * chroma) / UNLIKE_LEVELS, 0)
+    return max(1 - (fabs(texel.y - colour.y) + CHROMA_WEIGHT * chroma) * MATCH_PER_LEVEL, 0)
 
 
 cdef void learn_appearance(
@@ -77,6 +78,8 @@ cdef double fit_of(Appearance* look, Foreground seen, Rect box, uint64_t blobs, 
     for row in range(GRID):
         for column in range(GRID):
             texel, x, y = &look.at[row][column], cells.x[column], cells.y[row]
+            if texel.cover < LEAST_COVER:
+                continue
             if not is_among(seen.blob_at(x, y), blobs):
                 score = BACKGROUND_FIT
             elif taken.data != NULL and row_of(taken, y)[x]:

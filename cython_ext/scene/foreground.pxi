@@ -87,21 +87,19 @@ cdef class Foreground:
     cdef void find_runs(self) noexcept nogil:
         cdef Py_ssize_t x, y, start, width = self.confidence.width
         cdef const uint8_t* row
-        cdef vec highest
+        cdef uint64_t lanes
         self.runs.count = 0
         for y in range(self.confidence.height):
-            row, highest, x = row_of(self.confidence, y), v_all(0), 0
+            row, x = row_of(self.confidence, y), 0
             while x < width:
-                highest = v_or(highest, load_some(row + x, width - x))
-                x += LANES
-            x = 0 if v_any(v_and(highest, v_all(LEAST_CONFIDENCE))) else width
-            while x < width:
-                start = x
+                lanes = v_lanes(v_at_least(load_some(row + x, width - x), v_all(LEAST_CONFIDENCE)))
+                if not lanes:
+                    x += LANES
+                    continue
+                start = x = x + first_lane(lanes)
                 while x < width and row[x] >= LEAST_CONFIDENCE:
                     x += 1
-                if x > start:
-                    add_run(&self.runs, start, x, y)
-                x += 1
+                add_run(&self.runs, start, x, y)
 
     cdef void keep_largest(self, Py_ssize_t found, double least_cells) noexcept nogil:
         cdef Py_ssize_t i, kept = 0

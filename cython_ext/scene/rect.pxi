@@ -52,7 +52,8 @@ cdef inline double iou(Rect a, Rect b) noexcept nogil:
 
 cdef inline double distance(Rect a, Rect b) noexcept nogil:
     """Between their centres."""
-    return hypot(middle(a.x) - middle(b.x), middle(a.y) - middle(b.y))
+    cdef double x = middle(a.x) - middle(b.x), y = middle(a.y) - middle(b.y)
+    return sqrt(x * x + y * y)
 
 
 cdef inline Rect union_of(Rect a, Rect b) noexcept nogil:

@@ -76,6 +76,7 @@ cdef Silhouette silhouette_of(
                 found.changed += seen.has_changed(x, run.y)
                 found.cells += 1
     if found.cells:
-        found.box = Rect(trimmed(columns, left, right, seen.cell), trimmed(rows, top, bottom, seen.cell))
+        found.box.x = trimmed(columns, left, right, seen.cell)
+        found.box.y = trimmed(rows, top, bottom, seen.cell)
         found.notch = notch_in(columns, left, right, found.confidence) * seen.cell
     return found

@@ -48,14 +48,13 @@ cdef class Track:
     cdef readonly double area  # the pixels that are seen of it
     cdef readonly double confidence  # their mean, from 0.5 to 1
     cdef readonly double change  # the share of them that differ from the last frame
-    cdef readonly double overlap  # the IoU of where it was seen and where it was predicted
+    cdef readonly double steadiness  # the running mean of the IoU of where it is seen and was predicted
     cdef readonly bint is_merged  # it shares a blob with another track
     cdef public bint is_established  # the caller's word that it is worth carrying through merges and gaps
 
     cdef Foreground foreground
     cdef Rect place  # when it was last seen
     cdef double velocity_x, velocity_y  # pixels a second
-    cdef double steadiness  # the running mean of `overlap`
     cdef Appearance look
     cdef double tallest  # the most that it can measure, given its height when it was last in one piece
     cdef double alone  # the seconds for which it has had blobs of its own
@@ -96,18 +95,13 @@ cdef class Track:
     cdef void correct(self, Rect seen, double elapsed) noexcept:
         cdef double age = self.seen - self.born, rate = gain(elapsed, min(age, APPEARANCE_SECONDS))
         cdef double inertia = clip((self.steadiness - UNSTEADY) / (STEADY - UNSTEADY), 0, 1)
-        cdef Rect picture = self.foreground.extent
-        self.overlap = iou(self.predicted, seen)
-        self.steadiness += rate * (self.overlap - self.steadiness)
-        self.move_to(
-            Rect(
-                corrected(self.predicted.x, seen.x, elapsed, inertia, picture.x.high),
-                corrected(self.predicted.y, seen.y, elapsed, inertia, picture.y.high),
-            ),
-            elapsed,
-            # Far from its prediction, it has darted off or stopped dead, and its old velocity is no guide.
-            max(gain(elapsed, min(age, VELOCITY_SECONDS)), 1 - self.overlap / UNSTEADY),
-        )
+        cdef Rect picture = self.foreground.extent, place
+        cdef double overlap = iou(self.predicted, seen)
+        self.steadiness += rate * (overlap - self.steadiness)
+        place.x = corrected(self.predicted.x, seen.x, elapsed, inertia, picture.x.high)
+        place.y = corrected(self.predicted.y, seen.y, elapsed, inertia, picture.y.high)
+        # Far from its prediction, it has darted off or stopped dead, and its old velocity is no guide.
+        self.move_to(place, elapsed, max(gain(elapsed, min(age, VELOCITY_SECONDS)), 1 - overlap / UNSTEADY))
         learn_appearance(&self.look, self.foreground, self.place, self.blobs, rate)
 
     cdef void follow_template(self, double elapsed) noexcept:

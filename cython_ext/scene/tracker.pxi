@@ -15,7 +15,7 @@ cdef enum:
     MOST_TRACKS = 48
 
 cdef double GAP_SECONDS = 1.5  # how long an established track lasts unseen
-cdef double TENTATIVE_GAP_SECONDS = 0.3  # and any other. Each lasts until the next frame, however late.
+cdef double LEAST_GAP = 0.3  # seconds. Others last as long as they were seen, and always to the next frame.
 cdef double SEARCH_MARGIN = 0.5  # how far from its predicted place a track is looked for
 cdef double SEARCH_SPEED = 2  # sides a second, added to that
 cdef double FIRST_SEARCH_SPEED = 25  # the same while its velocity is unknown: a small bird in flight
@@ -48,8 +48,9 @@ cdef int by_cost(const void* a, const void* b) noexcept nogil:
 
 cdef inline bint is_stacked(Rect piece, Rect body) noexcept nogil:
     """Whether a piece is right above or below a body. Separate things more often stand side by side."""
+    cdef double narrower = min(length(piece.x), length(body.x))
     return (
-        shared_length(piece.x, body.x) > WITHIN * min(length(piece.x), length(body.x))
+        shared_length(piece.x, body.x) > WITHIN * narrower
         and -shared_length(piece.y, body.y) < PIECE_GAP * side_of(body)
     )
 
@@ -108,7 +109,7 @@ cdef class Tracker:
         tracks, self.tracks, self.ended = self.tracks, [], []
         for track in tracks:
             track.predict(clock)
-            patience = GAP_SECONDS if track.is_established else TENTATIVE_GAP_SECONDS
+            patience = GAP_SECONDS if track.is_established else clip(track.alone, LEAST_GAP, GAP_SECONDS)
             is_in_view = share_within(track.predicted, self.seen.extent) >= WITHIN
             is_awaited = track.seen == self.clock or (is_in_view and clock - track.seen <= patience)
             if is_awaited and clock >= self.clock:
@@ -119,7 +120,7 @@ cdef class Tracker:
         return 0
 
     cdef double cost(self, Track track, Py_ssize_t blob) noexcept:
-        """Of taking a blob for a track. It is infinite if the blob cannot be the track's."""
+        """Of taking a blob for a track, by place and size. It is infinite if that cannot be."""
         cdef Rect box = self.seen.boxes[blob], expected = track.predicted
         cdef double unseen = self.clock - track.seen
         if unseen <= self.interval and iou(track.place, box) > max(iou(expected, box), 1 - 2 * SIZE_NOISE):
@@ -131,17 +132,20 @@ cdef class Tracker:
         cdef double unlike = fabs(log(area_of(box) / area_of(expected)))
         if unlike > log(LIKE_SIZE) and max(share_within(box, expected), share_within(expected, box)) < WITHIN:
             return INFINITY
-        cdef double fit = fit_of(&track.look, self.seen, box, bit(blob), NOTHING_TAKEN)
-        return DISTANCE_COST * away + SIZE_COST * unlike - overlap - fit - SENIORITY * track.is_established
+        return DISTANCE_COST * away + SIZE_COST * unlike - overlap - SENIORITY * track.is_established
 
     cdef int match(self) except -1:
         """Pairs tracks with blobs, one to one, the cheapest first."""
         cdef Py_ssize_t i, blob, count = 0
         cdef Track track
+        cdef double cost
         for i, track in enumerate(self.tracks):
             for blob in range(self.seen.count):
-                self.pairings[count] = Pairing(self.cost(track, blob), i, blob)
-                count += self.pairings[count].cost < INFINITY
+                cost = self.cost(track, blob)
+                if cost < INFINITY:
+                    cost -= fit_of(&track.look, self.seen, self.seen.boxes[blob], bit(blob), NOTHING_TAKEN)
+                    self.pairings[count] = Pairing(cost, i, blob)
+                    count += 1
         qsort(self.pairings, count, sizeof(Pairing), by_cost)
         for i in range(count):
             track, blob = self.tracks[self.pairings[i].track], self.pairings[i].blob

@@ -80,7 +80,7 @@ class Track:
     area: float
     confidence: float
     change: float
-    overlap: float
+    steadiness: float
     is_merged: bool
     is_established: bool
     born: float

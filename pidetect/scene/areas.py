@@ -103,8 +103,8 @@ class Zone:
     def contains(self, point: complex) -> bool:
         return bool(self._cells.flags.item(self._cells.at(int(point.real), int(point.imag))))
 
-    def overlaps(self, track: native.Track) -> bool:
-        share = self._cells.share_of(track.box)
+    def holds(self, track: native.Track, box: Rectangle) -> bool:
+        share = self._cells.share_of(track.box) if self.admits(box) else 0
         if share in (0, 1):  # Most boxes are wholly outside or inside.
             return bool(share)
         left, top, own = track.cells()

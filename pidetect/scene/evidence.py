@@ -20,10 +20,14 @@ LARGEST_SIZE = 3.0
 """Anything larger counts as this large."""
 SURE = 0.9
 """The mean confidence that counts in full. A cell at the threshold has 0.5, which counts for nothing."""
+SMALL_POWER = 0.5
+"""Certainty is the share of the way from 0.5 to `SURE`, to this power for a speck."""
+LARGE_POWER = 3.5
+"""What that power gains by a size of 1. What gets through of shadows and beams is large, at about 0.65."""
+FLOOR = 0.2
+"""The least part of that share that is kept, so that a dim animal is still found if it stays."""
 PLAIN_TRUST = 0.35
 """The weight of the papers' modes, which call every speck certain."""
-COURSE_POWER = 2.0
-"""The weight is the IoU with the predicted box to this power. An insect's is about 0.2, a walker's 0.8."""
 TRAVEL_GAIN = 10.0
 """The evidence in going one side, at a size of 1. It scales with the object's length."""
 FULL_SPEED = 2.0
@@ -38,10 +42,10 @@ CHANGE_SECONDS = 2.0
 """The time constant with which that evidence leaks away, so that a rare flicker never adds up."""
 QUICKEST_SECONDS = 0.22
 """Evidence builds no faster than this, so that a flash is not motion. No frame counts for longer."""
-QUICKEST_SIZE = 0.5
-"""Anything smaller must last longer in proportion, however fast it goes."""
+PRESENCE_SECONDS = 0.2
+"""How long something certain of size 1 must last. What is smaller or less certain must last longer."""
 LONGEST_WAIT_SECONDS = 2.5
-"""The most that this comes to. Flakes and insects are seldom in view for longer."""
+"""The most that this comes to. Flakes, insects and beams are seldom in view for longer."""
 SLOW_FRAME_SECONDS = 1.0
 """With frames this far apart a course says nothing, and a first sighting may be the only one."""
 TENTATIVE = 0.3
@@ -53,7 +57,7 @@ CLUTTER_COUNT = 5
 """So many things that move at once and are not motion are clutter, such as snow."""
 LARGEST_CLUTTER = 0.15
 """The size above which they are taken for a crowd instead."""
-CLUTTER_FACTOR = 3.0
+CLUTTER_FACTOR = 4.0
 """A track must be so many times as large as the clutter to keep half of its weight."""
 CLUTTER_SECONDS = 5.0
 """The time constant with which clutter is forgotten."""
@@ -62,6 +66,10 @@ REMNANT_SHARE = 0.6
 """A track with less than this of the area that it moved with is on something that its visitor left behind."""
 REMNANT_SECONDS = 1.5
 """For how long such a track counts after its last move, and the time constant of the area that moved."""
+LOOMING = 0.7
+"""The certainty from which a large track goes on gaining evidence while the view is in doubt."""
+REST_SECONDS = 0.5
+"""A track that has just moved is not looked at again for so long, which saves work in a crowd."""
 LASTING_SECONDS = 0.4
 """With `min_travel` at 0, anything that lasts this long is motion."""
 
@@ -77,39 +85,50 @@ class MotionFilter:
         self.confirm_seconds = settings.confirm_seconds
         self.still_seconds = still_seconds
         self.settled = False
-        self.elapsed = 0.0
-        """The seconds that this frame counts for."""
+        self.interval = 0.0
+        """The seconds since the last frame."""
+        self.trust = 1.0
         self.candidates: list[float] = []
         """The areas of this frame's tracks that move, but are not motion."""
-        self._trust = self._least_course = self._clutter_area = 0.0
+        self._clutter_area = 0.0
         self._clock = inf
 
     def next_frame(self, result: Result, clock: float) -> None:
-        interval, self._clock = max(clock - self._clock, 0), clock
-        self.settled, self.elapsed = result.settled, min(interval, QUICKEST_SECONDS)
-        self._trust = PLAIN_TRUST if result.change is None else 1
-        self._least_course = min(interval / SLOW_FRAME_SECONDS, 1) ** 2
-        self._clutter_area *= exp(-interval / CLUTTER_SECONDS)
+        self.interval, self._clock = max(clock - self._clock, 0), clock
+        self.settled, self.trust = result.settled, PLAIN_TRUST if result.change is None else 1
+        self._clutter_area *= exp(-self.interval / CLUTTER_SECONDS)
         if len(self.candidates) >= CLUTTER_COUNT:
             area = min(sorted(self.candidates)[-CLUTTER_COUNT], LARGEST_CLUTTER * self.unit_area)
             self._clutter_area = max(self._clutter_area, CLUTTER_FACTOR * area)
         self.candidates.clear()
 
-    def weight(self, track: native.Track) -> float:
-        """How far this frame's sighting of the track is believed, from 0 to 1."""
-        certainty = min((track.confidence - 0.5) / (SURE - 0.5), 1)
-        course: float = max(track.overlap**COURSE_POWER, self._least_course)
-        return self._trust * certainty * course / (1 + (self._clutter_area / track.area) ** 4)
+    def certainty(self, track: native.Track, size: float) -> float:
+        """From 0 to 1. A small object is all edge, so less confidence is asked of it than of a large one."""
+        sureness = min((track.confidence - 0.5) / (SURE - 0.5), 1)
+        certainty: float = sureness ** (SMALL_POWER + LARGE_POWER * min(sqrt(size), 1))
+        return max(certainty, FLOOR * sureness)
+
+    def distinctness(self, track: native.Track) -> float:
+        """From 0 for one of a flurry of its size, to 1 for something that stands out from any clutter."""
+        return 1 / (1 + (self._clutter_area / track.area) ** 4)
+
+    def course(self, track: native.Track) -> float:
+        """How well it keeps to its course, from 0 to 1. Frames that are far apart cannot show that."""
+        return max(track.steadiness, min(self.interval / SLOW_FRAME_SECONDS, 1)) ** 2
 
 
 class Evidence:
-    """One track's. It starts again from nothing each time that the track is found to have moved."""
+    """One track's. Its movement counts from nothing again each time that it is found to have moved."""
 
     def __init__(self, track: native.Track) -> None:
         self._track = track
         self._moved = -inf
         """When it last did so, while it is motion."""
         self._moving_area = 0.0
+        self._presence = 0.0
+        """It has lasted long enough at 1."""
+        self._is_looming = False
+        """It was large and certain when the view was last clear, so it may be what has filled the view."""
         self._restart(JITTER * sqrt(track.box[2] * track.box[3]))
 
     def _restart(self, jitter: float) -> None:
@@ -122,12 +141,19 @@ class Evidence:
     def update(self, now: MotionFilter) -> bool:
         """Take in this frame's sighting, and say whether the track is motion."""
         track = self._track
-        area, clock, advance = track.area, track.seen, self._advance()
-        counts = now.settled and area >= now.min_area
-        if counts and self._has_moved(now, advance):
-            self._moving_area = max(area, self._moving_area * exp((self._moved - clock) / REMNANT_SECONDS))
-            self._moved = clock
-            self._restart(0)
+        area, clock = track.area, track.seen
+        if clock - self._moved < REST_SECONDS:
+            return True
+        advance = self._advance()
+        counts = (now.settled or self._is_looming) and area >= now.min_area
+        if counts:
+            self._add(now, advance)
+            if self._is_enough(now):
+                self._moving_area = max(
+                    area, self._moving_area * exp((self._moved - clock) / REMNANT_SECONDS)
+                )
+                self._moved = clock
+                self._restart(0)
         is_remnant = area < REMNANT_SHARE * self._moving_area and not track.is_merged
         if clock - self._moved <= (REMNANT_SECONDS if is_remnant else now.still_seconds):
             return True
@@ -136,10 +162,17 @@ class Evidence:
             now.candidates.append(area)
         return False
 
-    def _has_moved(self, now: MotionFilter, advance: float) -> bool:
-        track, elapsed = self._track, now.elapsed
-        weight, size = now.weight(track), min(track.area / now.unit_area, LARGEST_SIZE)
-        most = elapsed / min(QUICKEST_SECONDS * max(QUICKEST_SIZE / size, 1), LONGEST_WAIT_SECONDS)
+    def _add(self, now: MotionFilter, advance: float) -> None:
+        track, elapsed = self._track, min(now.interval, QUICKEST_SECONDS)
+        size = min(track.area / now.unit_area, LARGEST_SIZE)
+        certainty, weight, distinctness = 1.0, 1.0, now.distinctness(track)
+        if now.settled:
+            certainty = now.certainty(track, size)
+            weight = now.trust * certainty * now.course(track) * distinctness
+            self._is_looming = size >= 1 and now.trust * certainty >= LOOMING
+        pace = max(certainty * size / PRESENCE_SECONDS, 1 / LONGEST_WAIT_SECONDS)
+        self._presence += distinctness * pace * now.interval
+        most = elapsed / QUICKEST_SECONDS
         # Slow things advance a cell at a time, so a step is spread over the next frames. A leap is lost.
         rate, step = TRAVEL_GAIN * weight * sqrt(size), FULL_SPEED * elapsed
         backlog = min(self._backlog + advance, step + JITTER)
@@ -148,11 +181,15 @@ class Evidence:
         change = min(CHANGE_GAIN * weight * size * track.change * elapsed, most - travel)
         self._travel += travel
         self._change += change - self._change * elapsed / CHANGE_SECONDS
-        evidence, age = self._travel + self._change, track.seen - track.born
-        if evidence >= TENTATIVE:
+        if self._travel + self._change >= TENTATIVE:
             track.is_established = True
-        is_enough = evidence >= (1 if self._moved == -inf else RENEWAL) or age >= now.lasting_seconds
-        return is_enough and age >= now.confirm_seconds and self._furthest >= now.min_travel
+
+    def _is_enough(self, now: MotionFilter) -> bool:
+        age = self._track.seen - self._track.born
+        needed = 1 if self._moved == -inf else RENEWAL
+        has_moved = self._presence >= 1 and self._travel + self._change >= needed
+        meets_settings = age >= now.confirm_seconds and self._furthest >= now.min_travel
+        return meets_settings and (has_moved or age >= now.lasting_seconds)
 
     def _advance(self) -> float:
         """By how many sides it has gone further than before. Swaying and flicker soon go no further."""

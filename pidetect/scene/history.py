@@ -1,7 +1,8 @@
 """What one object did: the zones and lines that it passed, its stops, its path and its clearest view."""
 
+from dataclasses import dataclass
 from math import sqrt
-from typing import Any, NamedTuple
+from typing import Any
 
 from pidetect.arrays import Flags
 from pidetect.kernels import native
@@ -28,7 +29,8 @@ OBSCURED_WORTH = 0.3
 """The worth of a view that the picture's border cuts or another object touches, beside a whole one."""
 
 
-class _Step(NamedTuple):
+@dataclass(slots=True)
+class _Step:
     moment: Moment
     box: Rectangle
     feet: complex
@@ -65,7 +67,7 @@ class History:
         step, last, side = _step(now, box), self._steps[-1], sqrt(box[2] * box[3])
         if abs(step.feet - last.feet) + abs(box[3] - last.box[3]) > LEAST_STEP * side:
             if now.clock - last.moment.clock > PAUSE_SECONDS:
-                self._steps.append(self._latest._replace(box=last.box, feet=last.feet))
+                self._steps.append(_Step(self._latest.moment, last.box, last.feet))
             self._steps.append(step)
             if abs(step.feet - self._stop.feet) > STATIONARY_RADIUS * side:
                 self._stop, self._is_still = step, False

@@ -108,7 +108,7 @@ class Scene:
         if not track.is_established and not confirmed and track.area < self._filter.min_area:
             return None
         zones = self._areas.zones
-        within = tuple([name for name, zone in zones.items() if zone.admits(box) and zone.overlaps(track)])
+        within = tuple([name for name, zone in zones.items() if zone.holds(track, box)]) if zones else ()
         found = SceneObject(track.id, box, within, confirmed, track.confidence)
         if confirmed:
             track.is_established = True

@@ -38,11 +38,12 @@ def test_a_scene_change_ends_open_episodes():
     assert not observations[-1].motion
 
 
-def test_someone_who_comes_to_fill_the_view_is_a_visit_before_the_scene_change():
+@pytest.mark.parametrize("fps", [2, 5, 30])
+def test_someone_who_comes_to_fill_the_view_is_a_visit_before_the_scene_change(fps):
     def state(time):
-        return {"settled": time < 0.5, "scene_change": time == 1}
+        return {"settled": time <= 0.5, "scene_change": time == 2}
 
-    observations = watch(lambda time: [(0, 0, 480 * time, 240)], 1.05, state_at=state)
+    observations = watch(lambda time: [(0, 0, 480 * time - 160, 240)], 2 + 1 / fps, fps, state_at=state)
     assert story(observations) == [("start", None), ("end", None), ("scene_change", None)]
 
 

@@ -123,14 +123,15 @@ def test_a_shaking_camera(name):
     assert_only_the_visitor_is_motion(name)
 
 
-def test_a_hand_that_is_slow_to_cover_the_lens_is_a_visit_as_well():
-    frames = run("slow_hand", visitor=False)
+@pytest.mark.parametrize("name", ["hand", "slow_hand"])
+def test_a_hand_that_is_seen_coming_to_cover_the_lens_is_a_visit_as_well(name):
+    frames = run(name, visitor=False)
     assert times_of("start", frames)[0] < times_of("scene_change", frames)[0]
-    assert len(times_of("scene_change", frames)) == len(SCENES["slow_hand"].changes)
+    assert len(times_of("scene_change", frames)) == len(SCENES[name].changes)
     assert len(times_of("start", frames)) == len(times_of("end", frames))
 
 
-@pytest.mark.parametrize("name", ["turned", "knocked", "hand", "lens_cap"])
+@pytest.mark.parametrize("name", ["turned", "knocked", "lens_cap"])
 def test_a_turned_or_covered_camera_is_a_scene_change(name):
     frames = assert_only_the_visitor_is_motion(name)
     assert max(frame.false for frame in between(frames, SCENES[name].changes[-1] + 3, np.inf)) < 0.01
