@@ -1,7 +1,5 @@
 """Plays scenes through the real detector, and keeps what its network saw beside what it should have said."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
@@ -15,20 +13,14 @@ from training.stage import Array, moved
 
 ACTIVE, SHARE, SCORED, OBJECT_KEYPOINTS, KEYPOINTS = range(len(INPUTS), len(INPUTS) + 5)
 """The channels after the inputs. The shares that objects cover and that are scored are in 255ths."""
-EXAMPLES_PER_SCENE = 7
-ANCHORS = 12
+EXAMPLES_PER_SCENE = 9
+ROWS, COLUMNS = 68, 78
+"""Cells, of the part of a frame that is kept. Training crops it a little further."""
 SETTINGS = DetectorSettings()
 
 
-@dataclass
-class Example:
-    cells: Array
-    """Rows x columns x channels, of bytes."""
-    anchors: Array
-    """The rows and columns of cells worth a crop: mistakes, objects, and anywhere that the network ran."""
-
-
-def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> list[Example]:
+def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> list[Array]:
+    """Each is ROWS x COLUMNS x channels, of bytes."""
     frames = np.flatnonzero(scene.is_labelled)
     frames = frames[frames * scene.period > 0.5]
     if not len(frames):
@@ -43,11 +35,11 @@ def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> l
         auto.keeps_layers, auto.layers = index in wanted, None
         result = auto.process((picture,), scene.period, True, SETTINGS)
         if auto.layers and auto.layers.active.any():
-            found.append(_example(auto.layers, result, shot.labels, random))
+            found.append(_crop(_cells(auto.layers, result, shot.labels), auto.layers, random))
     return found
 
 
-def _example(layers: Layers, result: Result, labels: Array, random: np.random.Generator) -> Example:
+def _cells(layers: Layers, result: Result, labels: Array) -> Array:
     rows, columns = layers.active.shape
     x, y = layers.offset
 
@@ -64,13 +56,17 @@ def _example(layers: Layers, result: Result, labels: Array, random: np.random.Ge
     cell_x, cell_y = ((result.keypoints - (x, y)) // result.cell).clip(0, (columns - 1, rows - 1)).T
     np.add.at(cells[..., OBJECT_KEYPOINTS], (cell_y, cell_x), positive[at])
     np.add.at(cells[..., KEYPOINTS], (cell_y, cell_x), scored[at] & layers.active[cell_y, cell_x])
+    return cells
 
+
+def _crop(cells: Array, layers: Layers, random: np.random.Generator) -> Array:
+    """Around a mistake, an object, or any cell where the network ran, with equal chances."""
     is_object = (cells[..., SHARE] > 127) & layers.active
     said = np.zeros_like(is_object)
     said[: len(layers.confidence), : layers.confidence.shape[1]] = layers.confidence >= FOREGROUND_CONFIDENCE
-    kinds = [
-        np.argwhere(kind)
-        for kind in ((said != is_object) & (cells[..., SCORED] > 0), is_object, layers.active)
-    ]
-    anchors = [random.choice(places, ANCHORS // len(kinds)) for places in kinds if len(places)]
-    return Example(cells, np.concatenate(anchors))
+    is_wrong = (said != is_object) & (cells[..., SCORED] > 0)
+    kinds = [kind for kind in (is_wrong, is_object, layers.active) if kind.any()]
+    anchor = random.choice(np.argwhere(kinds[random.integers(len(kinds))]))
+    corner = anchor - random.uniform(0.15, 0.85, 2) * (ROWS, COLUMNS)
+    top, left = corner.clip(0, np.subtract(cells.shape[:2], (ROWS, COLUMNS))).astype(int) // 2 * 2
+    return cells[top : top + ROWS, left : left + COLUMNS].copy()

@@ -4,15 +4,18 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 import torch
+from pytorch_optimizer import SOAP
 from torch import Tensor
 from torch.nn import functional
 
 from pidetect.detect.network import INPUTS
-from training.examples import ACTIVE, KEYPOINTS, OBJECT_KEYPOINTS, SCORED, SHARE, Example
+from training.examples import ACTIVE, COLUMNS, KEYPOINTS, OBJECT_KEYPOINTS, ROWS, SCORED, SHARE
+from training.stage import Array
 from training.unet import STEPS, UNet
 
 BATCH = 16
 CROP_ROWS, CROP_COLUMNS = 64, 72
+MISLED_BY = ("arrival", "luma_distance", "luma_threshold")
 KEYPOINT_WEIGHT = 0.5
 """Of the keypoints' loss, beside the mask's."""
 DICE_CELLS, DICE_KEYPOINTS = 20, 4
@@ -21,14 +24,17 @@ DICE_CELLS, DICE_KEYPOINTS = 20, 4
 
 def fit(
     network: UNet,
-    examples: Sequence[Example],
+    examples: Sequence[Array],
     steps: int,
     peak_rate: float,
     random: np.random.Generator,
     blanked: Collection[str] = (),
 ) -> float:
     """One cycle of the learning rate. `blanked` inputs get weights of 0. Returns the late loss."""
-    optimiser = torch.optim.AdamW(network.parameters(), peak_rate, weight_decay=0.02, fused=True)
+    # SOAP, which preconditions each layer, lowers the loss much sooner than AdamW.
+    optimiser = SOAP(
+        network.parameters(), peak_rate, (0.95, 0.99), weight_decay=0.02, precondition_frequency=20
+    )
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, total_steps=steps, pct_start=0.08)
     first_weights = network.get_parameter("layers.embed.convolution.weight")
     unused = [list(INPUTS).index(name) for name in blanked]
@@ -52,19 +58,20 @@ def fit(
     return float(np.mean(losses[-steps // 5 :]))
 
 
-def _crops(examples: Sequence[Example], random: np.random.Generator) -> np.ndarray:
+def _crops(examples: Sequence[Array], random: np.random.Generator) -> Array:
     crops = []
     for index in random.integers(len(examples), size=BATCH):
-        cells, anchors = examples[index].cells, examples[index].anchors
-        corner = anchors[random.integers(len(anchors))] - random.uniform(0.15, 0.85, 2) * (
-            CROP_ROWS,
-            CROP_COLUMNS,
-        )
-        top, left = (
-            corner.clip(0, np.subtract(cells.shape[:2], (CROP_ROWS, CROP_COLUMNS))).astype(int) // 2 * 2
-        )
-        crops.append(cells[top : top + CROP_ROWS, left : left + CROP_COLUMNS])
-    return np.stack(crops)
+        top, left = 2 * random.integers(((ROWS - CROP_ROWS) // 2 + 1, (COLUMNS - CROP_COLUMNS) // 2 + 1))
+        crop = examples[index][top : top + CROP_ROWS, left : left + CROP_COLUMNS]
+        crops.append(crop[:, :: random.choice([1, -1])])
+    batch = np.stack(crops)
+    # The network's own earlier verdict is made wrong in some crops, or it would learn to repeat its mistakes.
+    arrival, distance, threshold = (batch[..., list(INPUTS).index(name)] for name in MISLED_BY)
+    arrival[:2] = 0
+    arrival[2:5] = np.maximum(
+        arrival[2:5], (distance[2:5] > threshold[2:5]) * random.integers(35, 64, dtype=np.uint8)
+    )
+    return batch
 
 
 def _loss(log_odds: Tensor, truth: Tensor) -> Tensor:

@@ -53,6 +53,42 @@ def lamp(stage: Stage) -> Step:
     return step
 
 
+def lights_out(stage: Stage) -> Step:
+    """A room's main lamp goes off and on. Some light comes from elsewhere, and the exposure adapts."""
+    elsewhere = stage.region(stage.scale(3, 50)) * _surfaces(stage) * stage.between(0, 0.7)
+    dark = coloured(stage.scale(0.06, 0.4) * (0.6 + 0.8 * _surfaces(stage)) + elsewhere, _tint(stage, 0.2))
+    state, lag, recovery = stage.switching(stage.scale(0.02, 0.3)), stage.scale(0.2, 3), stage.between(0, 1)
+
+    def step(shot: Shot) -> None:
+        adapted = np.mean([state(shot.time - lag * part / 6) for part in range(6)])
+        multiply(shot, (1 + (dark - 1) * np.float32(state(shot.time))) * np.float32(1 + recovery * adapted))
+
+    return step
+
+
+def screen(stage: Stage) -> Step:
+    """A monitor's rolling bar, or a sign that blinks."""
+    (left, top), (width, height) = (
+        stage.random.uniform(*limits, 2) * stage.size for limits in ((0, 0.7), (0.05, 0.4))
+    )
+    place = np.s_[int(top) : int(top + height), int(left) : int(left + width)]
+    rows = np.linspace(0, stage.chance(0.7) * stage.between(0.5, 1.5), len(stage.view[place]))[:, None, None]
+    hertz, duty, gain, glow = (
+        stage.scale(0.4, 6),
+        stage.between(0.15, 0.6),
+        stage.scale(0.4, 2.2),
+        stage.between(0, 50),
+    )
+
+    def step(shot: Shot) -> None:
+        is_lit = (rows + hertz * shot.time) % 1 < duty
+        shot.bgr[place] = np.where(is_lit, shot.bgr[place] * gain + glow * (gain > 1), shot.bgr[place]).clip(
+            0, 255
+        )
+
+    return step
+
+
 def clouds(stage: Stage) -> Step:
     """Their shadows drift over the ground, or they drift over a part of the view, as the sky."""
     field = np.tanh(stage.scale(1, 6) * stage.lumps(stage.scale(0.1, 1.2) * stage.width))

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from pidetect.lab.truth import FOREGROUND, UNKNOWN
 from training.stage import Array, Shot, Stage, Step, blurred, coloured, moved, overlay
 
 
@@ -14,9 +15,9 @@ def _wind(stage: Stage, reach: float, where: Array | float = 1.0) -> Step:
         stage.lumps(size) * reach * where * weight
         for size, weight in zip(sizes, (1.6, 0.8, 0.5), strict=True)
     ]
-    hertz = stage.scale(0.2, 1.5)
+    hertz = stage.scale(0.12, 1.5)
     sways = [stage.swaying(hertz * factor) for factor in (1, 2, 4)]
-    gusts, calm = stage.swaying(stage.scale(0.03, 0.2)), stage.between(0.1, 1)
+    gusts, calm = stage.swaying(stage.scale(0.03, 0.2)), stage.between(0, 1) ** 2
 
     def step(shot: Shot) -> None:
         gust = calm + (1 - calm) * min(abs(gusts(shot.time)) * 1.5, 1.3)
@@ -29,7 +30,7 @@ def _wind(stage: Stage, reach: float, where: Array | float = 1.0) -> Step:
 
 def swaying(stage: Stage) -> Step:
     """A part of the view itself sways, as a bush, a flag or a curtain does."""
-    return _wind(stage, stage.scale(0.7, 7), stage.region(5))
+    return _wind(stage, stage.scale(0.7, 8), stage.region(5))
 
 
 def foliage(stage: Stage) -> Step:
@@ -39,6 +40,14 @@ def foliage(stage: Stage) -> Step:
         stage.scale(50, 220) * np.array([stage.between(0.2, 0.9), 1, stage.between(0.5, 1.1)]),
     )
     count = min(6000, round(stage.scale(0.1, 1.2) * stage.width * stage.height / size**2))
+    is_tree = stage.chance(0.55)
+    if is_tree:  # a dense, dark crown before the sky
+        count, colour = 6000, colour * stage.between(0.3, 0.8)
+        leaves[where > 0.9] = (*0.5 * colour, 255)
+    sky = np.full_like(
+        stage.view, stage.between(150, 255) * np.array([1, *np.sort(stage.random.uniform(0.6, 1, 2))[::-1]])
+    )
+    around = (blurred(where, 12) * 8).clip(0, 1)
     light = 0.6 + 0.5 * stage.lumps(stage.scale(8, 40))
     for x, y, keep, shade, angle in stage.random.random((count, 5)) * (*stage.size, 1, 1, 180):
         if keep < where[int(y), int(x)]:
@@ -47,6 +56,9 @@ def foliage(stage: Stage) -> Step:
     leaves, wind = blurred(leaves, stage.between(0.3, 0.9)), _wind(stage, stage.scale(1, 12))
 
     def step(shot: Shot) -> None:
+        if is_tree:
+            overlay(shot, sky, around)
+            shot.labels[(around > 0.3) & (shot.labels == FOREGROUND)] = UNKNOWN
         bent = Shot(shot.time, leaves, shot.labels)
         wind(bent)
         behind = cv2.multiply(shot.bgr, cv2.merge([255 - bent.bgr[..., 3]] * 3), scale=1 / 255)
@@ -107,12 +119,12 @@ def snow(stage: Stage) -> Step:
     )
     radii = (
         stage.width
-        * (stage.scale(0.008, 0.04) if is_dust else stage.scale(0.004, 0.015))
+        * (stage.scale(0.008, 0.035) if is_dust else stage.scale(0.004, 0.015))
         * (0.3 + nearness**2)
     )
     speed = stage.scale(0.15, 1.5) * (0.4 + nearness[:, None])
     velocity = speed * (stage.random.normal(0, 0.5, (count, 2)) if is_dust else (stage.between(-0.6, 0.6), 1))
-    opacity = stage.between(0.1, 0.45) if is_dust else stage.between(0.5, 1)
+    opacity = stage.between(0.12, 0.45) if is_dust else stage.between(0.5, 1)
     softness, state = stage.scale(0.5, 2), stage.switching(0.5)
 
     def step(shot: Shot) -> None:

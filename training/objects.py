@@ -104,7 +104,7 @@ class _Mover:
         self._route, self._sets_off = _route(stage, height)
         repaint = _repainting(stage, footage, self._route(stage.seconds / 2))
         scale = height / np.median([max(pose.shape[0], 0.6 * pose.shape[1]) for pose in poses])
-        softness, mirror = stage.between(0, 0.9), stage.random.choice([-1, 1])
+        softness, mirror = stage.scale(0.25, 1.5), stage.random.choice([-1, 1])
         self._poses = [_scaled(repaint(pose[:, ::mirror]), scale, softness) for pose in poses]
         self._stride = height * stage.between(0.05, 0.2)
         self._fidget = stage.scale(0.2, 8) * stage.chance(0.6)
@@ -146,7 +146,11 @@ def _route(stage: Stage, height: float) -> tuple[Callable[[float], Array], float
     speed = min(max(height, 15) * stage.scale(0.25, 5), 1.5 * stage.width)
     speed = max(speed, 0.7 * stage.width / stage.seconds)
 
+    home, stays_home = stage.random.uniform(0.1, 0.9, 2) * size, stage.chance(0.08)
+
     def inside() -> Array:
+        if stays_home:
+            return np.asarray(home + stage.random.normal(0, 0.2 * height, 2))
         return np.asarray(stage.random.uniform(0.05, 0.95, 2) * size)
 
     def outside() -> Array:
@@ -154,15 +158,15 @@ def _route(stage: Stage, height: float) -> tuple[Callable[[float], Array], float
         place[axis] = stage.random.choice([-height, size[axis] + height])
         return place
 
-    is_present = stage.chance(0.25)
+    is_present = stays_home or stage.chance(0.2)
     places = [inside() if is_present else outside()]
     times = [stage.between(0, 0.6 if is_present else 0.4) * stage.seconds * stage.chance(0.6)]
     while times[-1] < stage.seconds:
-        goal = outside() if stage.chance(0.4) else inside()
+        goal = outside() if stage.chance(0.4) and not stays_home else inside()
         times.append(times[-1] + float(np.hypot(*goal - places[-1])) / (speed * stage.scale(0.7, 1.4)))
         places.append(goal)
         if stage.chance(0.5):
-            times.append(times[-1] + stage.scale(0.7, 30))
+            times.append(times[-1] + stage.scale(0.7, 3 if stays_home else 30))
             places.append(goal)
     xs, ys = np.transpose(places)
     return lambda time: np.array([np.interp(time, times, xs), np.interp(time, times, ys)]), times[0]
@@ -218,8 +222,12 @@ def _repainting(stage: Stage, footage: Footage, place: Array) -> Callable[[Array
     order, saturation = stage.random.permutation(3), stage.between(0.1, 1.2)
     gain, contrast = stage.scale(0.45, 1.6), stage.scale(0.3, 1.1)
     mean = None if stage.chance(0.5) else _colour(stage)
-    if stage.chance(0.2):
+    if (kind := stage.random.random()) < 0.15:
         mean = behind * stage.scale(0.6, 1.5) + stage.random.normal(0, 6, 3)
+    elif kind < 0.27:  # a black coat
+        mean, contrast = stage.between(10, 45) + stage.random.normal(0, 4, 3), contrast / 3
+    elif kind < 0.33:  # overexposed
+        mean = np.full(3, stage.between(230, 330))
 
     def repaint(pose: Array) -> Array:
         size = pose.shape[1::-1]

@@ -9,10 +9,11 @@ import numpy as np
 import torch
 
 from pidetect.detect.network import Convolution, Packed, packed
-from training.examples import Example, examples_of
+from training.examples import examples_of
 from training.fit import fit
 from training.footage import Footage
 from training.scenes import scene
+from training.stage import Array
 from training.unet import UNet, thresholding
 
 log = logging.getLogger(__name__)
@@ -24,7 +25,7 @@ class Round(NamedTuple):
     peak_rate: float
 
 
-ROUNDS = (Round(100, 800, 0.01), Round(500, 6000, 0.012), Round(1200, 30000, 0.008), Round(500, 6000, 0.001))
+ROUNDS = (Round(100, 600, 0.01), Round(700, 4000, 0.012), Round(2600, 26000, 0.008), Round(500, 3500, 0.0006))
 """The last is trained through quantisation. The first's examples, which PBAS alone made, are not kept."""
 
 
@@ -34,7 +35,7 @@ def train(
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     network, weights = UNet().to(memory_format=torch.channels_last), thresholding()  # type: ignore[call-overload]
-    examples: list[Example] = []
+    examples: list[Array] = []
     for number, (scenes, steps, peak_rate) in enumerate(rounds):
         if number == 1:
             examples.clear()
@@ -47,8 +48,8 @@ def train(
     return weights
 
 
-def generate(footage: Footage, weights: Packed, seeds: Sequence[tuple[int, ...]]) -> list[Example]:
-    def play(seed: tuple[int, ...]) -> list[Example]:
+def generate(footage: Footage, weights: Packed, seeds: Sequence[tuple[int, ...]]) -> list[Array]:
+    def play(seed: tuple[int, ...]) -> list[Array]:
         return examples_of(scene(footage, seed), weights, np.random.default_rng((*seed, 0)))
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:

@@ -22,16 +22,18 @@ LABELLED_SHARE, EMPTY_SHARE = 0.36, 0.17
 """Of the scenes: a labelled video, and a stretch of one that shows no object. The rest have a still view."""
 
 BEHIND_OBJECTS: dict[Effect, float] = {
-    nature.foliage: 0.15,
-    nature.swaying: 0.12,
+    nature.foliage: 0.2,
+    nature.swaying: 0.14,
     nature.water: 0.1,
     light.dapples: 0.05,
+    light.screen: 0.05,
 }
 OVER_OBJECTS: dict[Effect, float] = {
-    camera.night: 0.15,
-    light.lamp: 0.25,
+    camera.night: 0.1,
+    light.lamp: 0.2,
+    light.lights_out: 0.08,
     light.clouds: 0.12,
-    light.beam: 0.07,
+    light.beam: 0.08,
     light.banding: 0.04,
     nature.fog: 0.05,
     nature.rain: 0.05,
@@ -40,9 +42,9 @@ OVER_OBJECTS: dict[Effect, float] = {
     light.exposure: 0.3,
     camera.infrared: 0.12,
     camera.shake: 0.16,
-    camera.refocusing: 0.03,
+    camera.refocusing: 0.04,
     camera.clock: 0.04,
-    camera.lost_packets: 0.025,
+    camera.lost_packets: 0.035,
 }
 """Each effect's chance, in the order in which they are applied. A real video has half of it."""
 
@@ -78,8 +80,10 @@ def scene(footage: Footage, seed: tuple[int, ...]) -> Scene:
 
     share = 0.5 if is_real else 1
     steps = [effect(stage) for effect, chance in BEHIND_OBJECTS.items() if stage.chance(chance * share)]
-    if stage.chance(0.07 * share):
+    if stage.chance(0.1 * share):
         steps.append(passing_shadows(stage, footage))
+    if stage.chance(0.08 * share):  # before the objects, for a near one is bright in a camera's own lamp
+        steps.append(camera.night(stage))
     if stage.chance(0.25 if has_objects else 0.93):
         steps.append(objects(stage, footage, SIZES[size]))
     steps += [effect(stage) for effect, chance in OVER_OBJECTS.items() if stage.chance(chance * share)]

@@ -266,6 +266,7 @@ cdef class Auto:
         if self.update.elapsed:
             self.history.follow_stillness(self.pbas.threshold[0], self.network.confidence, self.update)
             self.history.follow_rates(self.outliers.weak, self.frozen, self.update)
+            self.history.take_snapshot(self.update)
         if self.is_warm:
             self.pbas.settle(self.background)
             self.keypoints.review(unseen, self.unseen.view.hidden, Update(self.update.age, 0))
@@ -275,6 +276,7 @@ cdef class Auto:
         self.history.follow_stillness(self.pbas.threshold[0], self.network.confidence, update)
         self.choose_cells_to_learn()
         self.history.follow_rates(self.outliers.weak, self.frozen, update)
+        self.history.take_snapshot(update)
         self.stationary.review(self.foreground, self.history.stillness, update)
         if self.has_doubtful:
             self.stationary.absorb_ghosts(self.foreground, self.seen, self.background)
@@ -282,7 +284,8 @@ cdef class Auto:
         self.light.misfit.learn(self.frozen, update)
         self.keypoints.review(self.frozen, self.unseen.view.hidden, update)
         self.keypoints.learn(self.foreground)
-        self.background.learn(self.seen, self.frozen, self.stale, self.outliers.weak, update)
+        self.background.learn(self.seen, self.light.median_gain(), self.frozen, self.stale, update)
+        self.background.grow_older(self.outliers.weak, self.frozen, self.stale, update)
         self.pbas.learn(self.background.residual, self.unsampled, update)
 
     cdef void choose_cells_to_learn(self) noexcept nogil:

@@ -114,17 +114,36 @@ cdef class BackgroundModel:
             v_store(residual + at, signed_difference(v_load(seen + at), level))
 
     cdef void learn(
-        self, Colours seen, const uint8_t* frozen, const uint8_t* stale,
-        const uint8_t* outliers, Update update,
+        self, Colours seen, uint16_t common_gain, const uint8_t* frozen, const uint8_t* stale, Update update
     ) noexcept nogil:
-        """Moves towards what is seen, quickly where `stale`. Behind objects it only follows the light."""
+        """Moves towards what is seen, quickly where `stale`.
+
+        Behind objects it follows only the whole view's light. The local light there is a guess, and is
+        often the object's own shadow or glow.
+        """
         cdef int16_t rate = rate_for(update, BACKGROUND_MILLISECONDS, 1)
         cdef int16_t correction = rate_for(update, CORRECTION_MILLISECONDS, 1)
         cdef Py_ssize_t channel, i, at
-        cdef vec matches, periods = v_all(periods_in(update))
+        cdef wide gain = w_all(common_gain)
+        cdef vec mean, zero = v_all(0)
+        target = self.target
         for channel in range(self.channels):
-            select_cells(self.cells, frozen, self.lit.layers[channel], seen.layers[channel], self.target)
-            follow(self.cells, self.mean_of(channel), self.target, rate, stale, correction)
+            level, base = seen.layers[channel], self.base.layers[channel]
+            for i in range(self.cells.vectors):
+                at = i * LANES
+                mean = v_load(base + at)
+                if channel:
+                    mean = relit_chroma(mean, gain, w_all(NO_CAST), zero)
+                else:
+                    mean = relit_luma(mean, gain, zero)
+                v_store(target + at, v_select(v_load(frozen + at), mean, v_load(level + at)))
+            follow(self.cells, self.mean_of(channel), target, rate, stale, correction)
+
+    cdef void grow_older(
+        self, const uint8_t* outliers, const uint8_t* frozen, const uint8_t* stale, Update update
+    ) noexcept nogil:
+        cdef Py_ssize_t i, at
+        cdef vec matches, periods = v_all(periods_in(update))
         age = self.age
         for i in range(self.cells.vectors):
             at = i * LANES

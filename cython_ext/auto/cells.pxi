@@ -123,15 +123,6 @@ cdef void find_detail(Cells cells, const uint8_t* layer, uint8_t* detail) noexce
         v_store(detail + i * LANES, detail_at(layer + i * LANES, cells.stride))
 
 
-cdef void select_cells(
-    Cells cells, const uint8_t* where, const uint8_t* there, const uint8_t* elsewhere, uint8_t* result
-) noexcept nogil:
-    cdef Py_ssize_t i, at
-    for i in range(cells.vectors):
-        at = i * LANES
-        v_store(result + at, v_select(v_load(where + at), v_load(there + at), v_load(elsewhere + at)))
-
-
 cdef int32_t median_of(const int32_t* counts, int32_t total) noexcept nogil:
     """The middle value of a histogram, in 16ths, as if each bin were spread evenly about its value."""
     cdef int32_t value = 0, left = total

@@ -6,6 +6,8 @@ cdef enum:
     ACTIVITY_SCALE = 8  # so that the mean of small changes survives rounding
     MOST_STILL_CHANGE = 20  # levels; water is not still, however high its threshold
     ARRIVAL_PERIODS = 2  # of stillness, until which `arrival` follows the confidence
+    SNAPSHOTS = 8  # of the luma, objects and all
+    SNAPSHOT_PERIODS = 5  # between them, so that something passing is in only one
     RECENT_PERIODS = 4  # after so many update periods, nothing is left of an earlier `recent`
 
 
@@ -19,6 +21,11 @@ cdef class History:
     cdef uint8_t* stillness  # the update periods since the luma last left `recent`, up to 255
     cdef uint8_t* arrival  # the confidence when the cell came to rest: a parcel arrived as an object
     cdef uint8_t* capped_change
+    cdef uint8_t* snapshots[SNAPSHOTS]
+    cdef int newest_snapshot, since_snapshot
+    cdef uint8_t* outliers  # PBAS's, at the last update
+    cdef uint8_t* flips  # 255 where that differs from the update before
+    cdef Mean flip_rate  # everywhere, so that it is known of leaves that were taken for an object
     cdef Mean activity  # of `change`, everywhere
     cdef Mean outlier_rate  # how often PBAS finds an outlier where there is no object
 
@@ -27,12 +34,19 @@ cdef class History:
         self.cells, self.channels, self.last = cells, channels, new_colours(memory, cells)
         self.change, self.capped_change = new_layer(memory, cells), new_layer(memory, cells)
         self.recent, self.stillness = new_layer(memory, cells), new_layer(memory, cells)
-        self.arrival = new_layer(memory, cells)
+        self.arrival, self.flip_rate = new_layer(memory, cells), new_mean(memory, cells)
+        self.outliers, self.flips = new_layer(memory, cells), new_layer(memory, cells)
+        cdef int i
+        for i in range(SNAPSHOTS):
+            self.snapshots[i] = new_layer(memory, cells)
         self.activity, self.outlier_rate = new_mean(memory, cells), new_mean(memory, cells)
 
     cdef void start_from(self, Colours seen) noexcept nogil:
         memcpy(self.last.layers[0], seen.layers[0], self.cells.size)
         memcpy(self.recent, seen.layers[0], self.cells.size)
+        cdef int i
+        for i in range(SNAPSHOTS):
+            memcpy(self.snapshots[i], seen.layers[0], self.cells.size)
 
     cdef void advance(self, Colours seen) noexcept nogil:
         """Measures the change, and keeps this frame for the next."""
@@ -68,9 +82,20 @@ cdef class History:
     ) noexcept nogil:
         cdef Py_ssize_t i
         cdef int rate = rate_for(update, ACTIVITY_MILLISECONDS, 1)
-        cdef vec change
+        cdef vec change, now
         for i in range(self.cells.vectors):
             change = v_min(v_load(self.change + i * LANES), v_all(ACTIVITY_CAP))
             v_store(self.capped_change + i * LANES, w_narrow(v_times(change, ACTIVITY_SCALE)))
+            now = v_load(outliers + i * LANES)
+            v_store(self.flips + i * LANES, v_xor(now, v_load(self.outliers + i * LANES)))
+            v_store(self.outliers + i * LANES, now)
+        follow(self.cells, self.flip_rate, self.flips, rate, frozen, rate)
         follow(self.cells, self.activity, self.capped_change, rate, frozen, rate)
         follow(self.cells, self.outlier_rate, outliers, rate, frozen, 0)
+
+    cdef void take_snapshot(self, Update update) noexcept nogil:
+        """If one is due. A young model takes them more often, to have them all soon."""
+        self.since_snapshot += periods_in(update)
+        if self.since_snapshot >= min(update.age // (SNAPSHOTS * UPDATE_MILLISECONDS), <int>SNAPSHOT_PERIODS):
+            self.newest_snapshot, self.since_snapshot = (self.newest_snapshot + 1) % SNAPSHOTS, 0
+            memcpy(self.snapshots[self.newest_snapshot], self.last.layers[0], self.cells.size)

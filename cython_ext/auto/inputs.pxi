@@ -2,7 +2,7 @@
 # pidetect/detect/network.py names and explains them, in this order.
 
 cdef enum:
-    INPUT_PAIRS = 13
+    INPUT_PAIRS = 14
     TILE_CELLS = TILE_WIDTH * TILE_HEIGHT
     LOG_STRIDE = TILE_WIDTH + 2  # of a tile with a border of one cell
     LOG_PER_OCTAVE = 50  # which brings level 255 to 252
@@ -36,6 +36,8 @@ cdef struct Sources:
     const uint8_t* recent
     const uint8_t* stillness
     const uint8_t* arrival
+    uint8_t* snapshots[SNAPSHOTS]
+    const uint8_t* flip_rate
     const uint8_t* activity
     const uint8_t* outlier_rate
     const uint8_t* known
@@ -54,7 +56,7 @@ cdef Sources sources_of(
     of.mean, of.age = background.base.layers[0], background.age
     of.distance, of.threshold = pbas.distance, pbas.threshold
     of.change, of.recent, of.stillness = history.change, history.recent, history.stillness
-    of.arrival = history.arrival
+    of.arrival, of.snapshots, of.flip_rate = history.arrival, history.snapshots, history.flip_rate.level
     of.activity, of.outlier_rate = history.activity.level, history.outlier_rate.level
     of.known, of.novel = keypoints.known, keypoints.novel
     of.known_rate, of.novel_rate = keypoints.known_rate.level, keypoints.novel_rate.level
@@ -101,6 +103,14 @@ cdef inline vec chroma_residual(const Sources* of, int channel, Py_ssize_t at, v
     cdef wide raised = signed_product(colour, v_widen(ratio), 5)
     cdef vec expected = w_narrow(w_sub_sat(raised, w_all((32768 >> 5) - NEUTRAL)))
     return signed_magnitude(v_load(of.seen.layers[channel] + at), expected, of.sensitivity)
+
+
+cdef inline vec snapshot_distance(const Sources* of, Py_ssize_t at, vec seen) noexcept nogil:
+    cdef pair nearest = pair(v_all(255), v_all(255))
+    cdef int i
+    for i in range(SNAPSHOTS):
+        nearest = two_least(nearest, v_distance(seen, v_load(of.snapshots[i] + at)))
+    return nearest.second
 
 
 cdef inline void take_logs(const Sources* of, Py_ssize_t start, Logs* logs) noexcept nogil:
@@ -152,6 +162,8 @@ cdef inline void fill_vector(
     put(inputs, 10, quartered(of.known + at), quartered(of.novel + at))
     put(inputs, 11, quartered(of.known_rate + at), compressed(v_load(of.novel_rate + at)))
     put(inputs, 12, quartered(of.arrival + at), compressed(v_all(of.outlier_percent)))
+    first = magnitude(snapshot_distance(of, at, seen), gain)
+    put(inputs, 13, first, compressed(v_shift_right(v_load(of.flip_rate + at), 1)))
 
 
 cdef inline vec duration(vec periods) noexcept nogil:

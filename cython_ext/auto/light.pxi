@@ -97,6 +97,16 @@ cdef class Light:
         self.fits, self.queue = new_patch_values(memory, cells), new_patch_values(memory, cells)
         self.usable = new_layer(memory, cells)
 
+    cdef int32_t median_gain(self) noexcept nogil:
+        cdef int32_t[MOST_GAIN + 1] counts
+        cdef int32_t total = 0
+        cdef Py_ssize_t patch
+        memset(counts, 0, sizeof(counts))
+        for patch in range(self.cells.patches):
+            counts[self.lighting.gain[patch]] += self.seen.usable[patch] > 0
+            total += self.seen.usable[patch] > 0
+        return (median_of(counts, total) + 8) // 16 if total else UNIT_GAIN
+
     cdef void measure(self, Colours seen, Colours known, int channels, const uint8_t* unseen) noexcept nogil:
         """The light that would give each patch its mean colour."""
         cdef uint8_t* usable = self.usable

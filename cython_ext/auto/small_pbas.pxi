@@ -74,7 +74,10 @@ cdef inline vec median_by_sorting(vec* values, int count) noexcept nogil:
 
 
 cdef inline pair centre_samples(Samples samples, Py_ssize_t at) noexcept nogil:
-    """Makes them relative to their median, without outliers. Returns that, and their spread around it."""
+    """Makes them relative to their median, and returns that and their spread around it.
+
+    One stretch of outliers was something that passed, and is dropped. Several are a flicker, and are kept.
+    """
     cdef vec[LUMA_SAMPLES] values
     cdef int i
     for i in range(samples.count):
@@ -84,6 +87,11 @@ cdef inline pair centre_samples(Samples samples, Py_ssize_t at) noexcept nogil:
         values[i] = v_distance(values[i], median)
     cdef vec spread = median_by_sorting(values, samples.count)
     cdef vec most = v_add_sat(w_narrow(v_times(spread, OUTLIER_SPREADS)), v_all(2))
+    cdef vec is_outlier, was_outlier = v_all(0), stretches = v_all(0)
+    for i in range(samples.count):
+        is_outlier = greater(v_distance(v_load(sample_at(samples, at, i)), median), most)
+        stretches, was_outlier = v_sub(stretches, v_and_not(is_outlier, was_outlier)), is_outlier
+    most = v_or(most, v_at_least(stretches, v_all(2)))
     for i in range(samples.count):
         level = v_load(sample_at(samples, at, i))
         level = v_select(v_at_least(most, v_distance(level, median)), level, median)

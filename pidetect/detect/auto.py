@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from pidetect.detect.frame_stats import FrameStats
+from pidetect.detect.frame_stats import UNKNOWN, FrameStats
 from pidetect.detect.ignored import IgnoredArea
 from pidetect.detect.mode_report import ModeReporter
 from pidetect.detect.network import Layers, Packed, shipped, untiled
@@ -14,11 +14,63 @@ from pidetect.settings.detector import DetectorSettings
 
 LONGEST_STEP_SECONDS = 10.0
 """A longer gap between frames counts as this long, so that one frame never outweighs the whole model."""
-LONGEST_QUIET_SECONDS = 1.0
+LONGEST_QUIET_SECONDS = 2.0
 """However quiet the frames, the models see one this often, to follow the light."""
 START_UP_SECONDS = 2.0
 START_UP_DYNAMIC_PERCENT = 20
 """A view with so much of leaves or water takes that long to learn, which is more than the warm-up."""
+FORMER_VIEW_SECONDS = 900.0
+"""How long the last view's model is kept. In an older one, too much would have been moved."""
+POOR_FIT_PERCENT = 25
+"""With more foreground than this, the last view's model is tried too: a lamp may be back on."""
+
+
+class ViewModel:
+    """All that has been learned of one view."""
+
+    def __init__(self, width: int, height: int, colour: bool, weights: Packed) -> None:
+        self.kernel = native.Auto(width, height, colour, weights)
+        self.scene_change = SceneChangeDetector()
+        self.reporter = ModeReporter()
+        self.stats: FrameStats | None = None
+        """Of the last frame that was not quiet, once the warm-up is over."""
+        self.has_settled = self.has_changed = False
+        self._shape = (height, width)
+        self._ignored: IgnoredArea | None = None
+        self._spare_milliseconds = 0.0
+
+    def ignore(self, area: IgnoredArea | None) -> None:
+        if area and area is not self._ignored:
+            self._ignored = area
+            self.kernel.ignore(area.cells(self.kernel.cell).view(np.uint8))
+
+    def segment(
+        self, planes: Planes, elapsed: float, settings: DetectorSettings, may_skip: bool, all_keypoints: bool
+    ) -> Result | None:
+        """None for a quiet frame, unless `all_keypoints`."""
+        kernel = self.kernel
+        found = kernel.apply(planes, settings.threshold, settings.sensitivity, may_skip, all_keypoints)
+        if found is None:
+            return None
+        if kernel.is_warm and not kernel.was_quiet:
+            self.stats = FrameStats._make(kernel.stats())
+            self.has_changed = self.scene_change.update(self.stats, elapsed)
+            self.reporter.update(self.stats, elapsed)
+        keypoints, foreground, confidence, change = found
+        mode, reason = self.reporter.report
+        settled = kernel.is_warm and not self.scene_change.in_doubt
+        return Result(
+            keypoints, foreground, confidence, mode, reason, settled, False, kernel.cell, change, self._shape
+        )
+
+    def learn(self, elapsed: float, settings: DetectorSettings) -> None:
+        if not self.scene_change.in_doubt:
+            milliseconds, self._spare_milliseconds = divmod(1000 * elapsed + self._spare_milliseconds, 1)
+            self.kernel.learn(int(milliseconds), settings.still_seconds)
+
+    def misfit(self) -> int:
+        """The percentage of the last frame that this model does not explain."""
+        return 100 if self.scene_change.in_doubt else self.stats.foreground if self.stats else 0
 
 
 class Auto:
@@ -26,19 +78,11 @@ class Auto:
         self.keeps_layers = False
         self.layers: Layers | None = None
         """If `keeps_layers`, those of the last frame that was not quiet."""
-        self._shape, self._colour, self._weights = (height, width), colour, weights or shipped()
-        self._seconds = 0.0
-        self._start_afresh()
-
-    def _start_afresh(self) -> None:
-        self._kernel = native.Auto(self._shape[1], self._shape[0], self._colour, self._weights)
-        self._scene_change = SceneChangeDetector()
-        self._reporter = ModeReporter()
-        self._ignored: IgnoredArea | None = None
+        self._format = (width, height, colour, weights or shipped())
+        self._model = ViewModel(*self._format)
+        self._former: ViewModel | None = None
         self._last: Result | None = None
-        self._has_settled = False
-        self._quiet_seconds = 0.0
-        self._spare_milliseconds = 0.0
+        self._seconds = self._former_expires = self._quiet_seconds = 0.0
 
     def process(
         self,
@@ -49,56 +93,68 @@ class Auto:
         ignored: IgnoredArea | None = None,
         all_keypoints: bool = True,
     ) -> Result:
-        kernel, last = self._kernel, self._last
-        if ignored and ignored is not self._ignored:
-            self._ignored = ignored
-            kernel.ignore(ignored.cells(kernel.cell).view(np.uint8))
-        elapsed += self._quiet_seconds
-        may_skip = last is not None and last.settled and elapsed < LONGEST_QUIET_SECONDS
-        found = kernel.apply(planes, settings.threshold, settings.sensitivity, may_skip, all_keypoints)
-        self._quiet_seconds = elapsed if kernel.was_quiet else 0
-        if found is None:
-            assert last
-            return last
-        keypoints, foreground, confidence, change = found
-        settled, scene_change = kernel.was_quiet, False
-        if not kernel.was_quiet:
-            if self.keeps_layers:
-                self.layers = untiled(*kernel.inspect())
-            settled, scene_change = self._update(min(elapsed, LONGEST_STEP_SECONDS), learning, settings)
-        if kernel is not self._kernel:
-            foreground[:], confidence[:] = False, 0
-        mode, reason = self._reporter.report
-        self._last = Result(
-            keypoints,
-            foreground,
-            confidence,
-            mode,
-            reason,
-            settled,
-            scene_change,
-            kernel.cell,
-            change,
-            self._shape,
+        model, last = self._model, self._last
+        model.ignore(ignored)
+        elapsed = min(elapsed + self._quiet_seconds, LONGEST_STEP_SECONDS)
+        may_skip = (
+            last is not None and last.settled and not last.scene_change and elapsed < LONGEST_QUIET_SECONDS
         )
-        return self._last
+        result = model.segment(planes, elapsed, settings, may_skip, all_keypoints) or last
+        assert result
+        if model.kernel.was_quiet:
+            self._quiet_seconds = elapsed
+            return result
+        self._seconds, self._quiet_seconds = self._seconds + elapsed, 0
+        if learning:
+            result = self._follow_view(result, planes, elapsed, settings, ignored)
+        if self._model is model:
+            if self.keeps_layers:
+                self.layers = untiled(*model.kernel.inspect())
+            if learning:
+                model.learn(elapsed, settings)
+        if (
+            self._seconds < START_UP_SECONDS
+            and model.stats
+            and model.stats.dynamic >= START_UP_DYNAMIC_PERCENT
+        ):
+            result.settled = False
+        self._model.has_settled |= result.settled
+        self._last = result
+        return result
 
-    def _update(self, elapsed: float, learning: bool, settings: DetectorSettings) -> tuple[bool, bool]:
-        """Learns from the frame, or starts afresh. Returns `settled` and `scene_change`."""
-        self._seconds += elapsed
-        settled = False
-        if self._kernel.is_warm:
-            stats = FrameStats._make(self._kernel.stats())
-            if self._scene_change.update(stats, elapsed) and learning:
-                # A camera that is still being moved loses one view after another, which is all one change.
-                is_news = self._has_settled
-                self._start_afresh()
-                return False, is_news
-            self._reporter.update(stats, elapsed)
-            is_early = self._seconds < START_UP_SECONDS and stats.dynamic >= START_UP_DYNAMIC_PERCENT
-            settled = not (is_early or self._scene_change.in_doubt)
-            self._has_settled |= settled
-        if learning and not self._scene_change.in_doubt:
-            milliseconds, self._spare_milliseconds = divmod(1000 * elapsed + self._spare_milliseconds, 1)
-            self._kernel.learn(int(milliseconds), settings.still_seconds)
-        return settled, False
+    def _follow_view(
+        self,
+        result: Result,
+        planes: Planes,
+        elapsed: float,
+        settings: DetectorSettings,
+        ignored: IgnoredArea | None,
+    ) -> Result:
+        """Goes back to the former view's model if that fits much better, or starts a new one if none fits."""
+        model = self._model
+        former = self._former = self._former if self._seconds < self._former_expires else None
+        if former and model.misfit() > POOR_FIT_PERCENT:
+            former.ignore(ignored)
+            other = former.segment(planes, elapsed, settings, False, True)
+            if (
+                other
+                and former.stats
+                and former.stats.similarity != UNKNOWN
+                and 2 * former.misfit() < model.misfit()
+            ):
+                other.scene_change = model.scene_change.in_doubt
+                self._change_to(former)
+                return other
+        if model.has_changed:
+            self._change_to(ViewModel(*self._format))
+            result.foreground[:], result.confidence[:] = False, 0
+            # A camera that is still being moved loses one view after another, which is all one change.
+            result.scene_change = model.has_settled
+        return result
+
+    def _change_to(self, model: ViewModel) -> None:
+        if self._model.has_settled:
+            self._former, self._former_expires = self._model, self._seconds + FORMER_VIEW_SECONDS
+        elif self._former is model:
+            self._former = None
+        self._model = model

@@ -39,6 +39,8 @@ INPUTS = {
     "novel_rate": "how often it has a novel one, as on leaves and water",
     "arrival": "the confidence when the cell last changed, which tells a parcel from a patch of light",
     "view_outliers": "the share of the whole view that PBAS finds changed",
+    "snapshot_distance": "to the second nearest of 8 s of snapshots; small if the level keeps coming back",
+    "flip_rate": "how often PBAS has changed its mind here over 8 s",
 }
 """In the order of cython_ext/auto/inputs.pxi. Each is 0 to 63."""
 
