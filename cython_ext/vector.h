@@ -74,8 +74,8 @@ PRIMITIVE wide w_load(const uint16_t *from) {
 PRIMITIVE void w_store(uint16_t *to, wide a) {
     for (int i = 0; i < HALVES; i++) { half h = a.part[i]; memcpy(to + i * LANES / HALVES, &h, sizeof h); }
 }
-PRIMITIVE wide w_gather(const uint16_t *from, const int32_t *starts) {
-    EACH_HALF(({ half h; memcpy(&h, from + starts[i], sizeof h); h; }));
+PRIMITIVE wide w_gather(const uint16_t *from, const int32_t *starts, intptr_t bytes) {
+    EACH_HALF(({ half h; memcpy(&h, (const char *)(from + starts[i]) + bytes, sizeof h); h; }));
 }
 PRIMITIVE void w_scatter(uint16_t *to, const int32_t *starts, wide a) {
     for (int i = 0; i < HALVES; i++) { half h = a.part[i]; memcpy(to + starts[i], &h, sizeof h); }
@@ -233,19 +233,21 @@ PRIMITIVE wide w_fraction(wide a, uint16_t of_32768) { EACH_HALF(a.part[i] * of_
 
 /* Running sums of products of bytes, which wrap at 16 bits. NEON keeps each byte's own sum until the end. */
 #ifdef PIDETECT_NEON
+#ifndef __aarch64__
+#define vmlal_high_s8(total, a, b) vmlal_s8(total, vget_high_s8(a), vget_high_s8(b))
+#define vpaddq_s16(a, b) ({ int16x8x2_t z = vuzpq_s16(a, b); z.val[0] + z.val[1]; })
+#endif
 typedef struct { int16x8_t part[2 * HALVES]; } sums;
 PRIMITIVE sums s_add_products(sums total, wide pairs, uint32_t weights) {
     int8x16_t w = vreinterpretq_s8_u32(vdupq_n_u32(weights));
     for (int i = 0; i < HALVES; i++) {
         int8x16_t a = vreinterpretq_s8_u16(pairs.part[i]);
         total.part[2 * i] = vmlal_s8(total.part[2 * i], vget_low_s8(a), vget_low_s8(w));
-        total.part[2 * i + 1] = vmlal_s8(total.part[2 * i + 1], vget_high_s8(a), vget_high_s8(w));
+        total.part[2 * i + 1] = vmlal_high_s8(total.part[2 * i + 1], a, w);
     }
     return total;
 }
-PRIMITIVE wide s_total(sums total) {
-    EACH_HALF(({ int16x8x2_t z = vuzpq_s16(total.part[2 * i], total.part[2 * i + 1]); z.val[0] + z.val[1]; }));
-}
+PRIMITIVE wide s_total(sums total) { EACH_HALF(vpaddq_s16(total.part[2 * i], total.part[2 * i + 1])); }
 #else
 typedef wide sums;
 #ifdef PIDETECT_AVX2

@@ -62,7 +62,8 @@ cdef extern from "vector.h" nogil:
 
     wide w_load(const uint16_t* source)
     void w_store(uint16_t* target, wide a)
-    wide w_gather(const uint16_t* source, const int32_t* starts)  # each half from its own start
+    # Each half from so many bytes past its own start.
+    wide w_gather(const uint16_t* source, const int32_t* starts, Py_ssize_t bytes)
     void w_scatter(uint16_t* target, const int32_t* starts, wide a)
     wide w_all(uint16_t value)
     wide w_add(wide a, wide b)  # wraps

@@ -17,7 +17,7 @@ SIDE = 96
 def objects(stage: Stage, footage: Footage, cell: int) -> Step:
     """One to a dozen objects of about one size, under one light."""
     count = round(stage.scale(1, 12 if stage.chance(0.3) else 4))
-    height = stage.scale(3, 14) if stage.chance(0.14) else stage.scale(12, 1.3 * stage.height / count**0.4)
+    height = stage.scale(3, 14) if stage.chance(0.14) else stage.scale(12, 1.6 * stage.height / count**0.4)
     light = _Light.at_random(stage)
     movers = [_Mover(stage, footage, height * stage.scale(0.6, 1.5), cell) for _ in range(count)]
 

@@ -277,10 +277,10 @@ cdef class Auto:
         self.choose_cells_to_learn()
         self.history.follow_rates(self.outliers.weak, self.frozen, update)
         self.history.take_snapshot(update)
-        self.stationary.review(self.foreground, self.history.stillness, update)
+        self.stationary.review(self.foreground, self.outliers.significant, self.history.stillness, update)
         if self.has_doubtful:
-            self.stationary.absorb_ghosts(self.foreground, self.seen, self.background)
-        self.stationary.absorb_overdue(self.foreground, self.seen, self.background, update, still_periods)
+            self.stationary.absorb_ghosts(self.foreground, self.history.stillness, self.seen, self.background)
+        self.stationary.absorb_overdue(self.doubtful, self.seen, self.background, update, still_periods)
         self.light.misfit.learn(self.frozen, update)
         self.keypoints.review(self.frozen, self.unseen.view.hidden, update)
         self.keypoints.learn(self.foreground)

@@ -2,6 +2,7 @@
 
 cdef enum:
     WORTH_REMEMBERING = 8  # levels by which an absorbed cell must differ for its former level to be kept
+    CONFIRMED_PERIODS = 2  # a background that was seen for less may be someone who was there at the start
     BACKGROUND_MILLISECONDS = 8000  # the time constant of the mean
     CORRECTION_MILLISECONDS = 600  # the same where the mean is known to be wrong
 
@@ -143,12 +144,13 @@ cdef class BackgroundModel:
         self, const uint8_t* outliers, const uint8_t* frozen, const uint8_t* stale, Update update
     ) noexcept nogil:
         cdef Py_ssize_t i, at
-        cdef vec matches, periods = v_all(periods_in(update))
+        cdef vec matches, most, periods = v_all(periods_in(update))
         age = self.age
         for i in range(self.cells.vectors):
             at = i * LANES
             matches = v_and_not(periods, v_or(v_load(frozen + at), v_load(outliers + at)))
-            v_store(age + at, v_and_not(v_add_sat(v_load(age + at), matches), v_load(stale + at)))
+            most = v_select(v_load(stale + at), v_all(CONFIRMED_PERIODS), v_all(255))
+            v_store(age + at, v_min(v_add_sat(v_load(age + at), matches), most))
 
     cdef inline void shift_cell(self, Py_ssize_t at, int channel, int32_t levels) noexcept nogil:
         """Changes the background so that the cell is expected to be so many levels higher."""
@@ -160,7 +162,8 @@ cdef class BackgroundModel:
         """Takes what is seen in a cell for its background."""
         cdef int channel
         if abs(seen.layers[0][at] - self.lit.layers[0][at]) >= WORTH_REMEMBERING:
-            self.former[at], self.age[at] = max(self.base.layers[0][at], 1), 0
+            self.former[at] = max(self.base.layers[0][at], 1)
+            self.age[at] = min(self.age[at], <uint8_t>CONFIRMED_PERIODS)
         for channel in range(self.channels):
             self.shift_cell(at, channel, seen.layers[channel][at] - self.lit.layers[channel][at])
             self.lit.layers[channel][at] = seen.layers[channel][at]

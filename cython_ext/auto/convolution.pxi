@@ -84,7 +84,7 @@ cdef class Convolution:
     cdef const uint16_t* scales  # in 32768ths
     cdef uint16_t ceiling
     cdef Py_ssize_t planes, target_size
-    cdef int32_t* taps  # where each input plane's cells lie, from the cell being worked out
+    cdef int32_t* taps  # the bytes from the cell being worked out to each of its inputs
     cdef Py_ssize_t tap_count
     cdef int32_t* source_strips
     cdef int32_t* target_strips
@@ -94,7 +94,7 @@ cdef class Convolution:
         """Only the tensors' shapes are kept. With equal strides they are worked on as one long row."""
         weights, biases, scales = self.arrays = arrays
         self.planes, self.tap_count = target.planes, weights.shape[1]
-        cdef Py_ssize_t reach = self.tap_count != source.planes, side = 2 * reach + 1, i
+        cdef Py_ssize_t reach = self.tap_count != source.planes, side = 2 * reach + 1, i, cells
         if weights.shape != (target.planes, source.planes * side * side, 2) or weights.dtype != np.uint32:
             raise ValueError("the weights do not fit the network")
         if any([each.shape != (2 * target.planes,) or each.dtype != np.uint16 for each in (biases, scales)]):
@@ -103,8 +103,8 @@ cdef class Convolution:
         self.biases, self.scales = <uint16_t*>data_of(biases), <uint16_t*>data_of(scales)
         self.taps = <int32_t*>memory.unset(self.tap_count * sizeof(int32_t))
         for i in range(self.tap_count):
-            self.taps[i] = i // (side * side) * source.size + (i // side % side - reach) * source.stride
-            self.taps[i] += i % side - reach
+            cells = i // (side * side) * source.size + (i // side % side - reach) * source.stride
+            self.taps[i] = (cells + i % side - reach) * sizeof(uint16_t)
         cdef Py_ssize_t width = source.stride if source.stride == target.stride else target.width
         self.strip_count = round_up(width * target.height, WIDEST_BATCH) // STRIP
         self.source_strips = <int32_t*>memory.unset(self.strip_count * sizeof(int32_t))
@@ -133,8 +133,8 @@ cdef class Convolution:
             for plane in range(self.planes):
                 left_low = left_high = right_low = right_high = s_zero()
                 for tap in range(tap_count):
-                    left = w_gather(source.data + taps[tap], starts)
-                    right = w_gather(source.data + taps[tap], starts + HALVES)
+                    left = w_gather(source.data, starts, taps[tap])
+                    right = w_gather(source.data, starts + HALVES, taps[tap])
                     left_low = s_add_products(left_low, left, weights[0])
                     right_low = s_add_products(right_low, right, weights[0])
                     left_high = s_add_products(left_high, left, weights[1])

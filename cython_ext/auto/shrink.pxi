@@ -95,13 +95,15 @@ cdef class Shrinker:
 
     cdef void shrink(self, Plane plane, bint halved, Point offset, uint8_t* layer) noexcept nogil:
         cdef Box box = self.seen(offset)
-        cdef Py_ssize_t y, shift = self.cells.shift - halved, count = box.right - box.left
+        cdef Py_ssize_t i, y, shift = self.cells.shift - halved, count = box.right - box.left
         cdef const uint8_t* source
         for y in range(box.top, box.bottom):
             if shift < 0:  # the plane has fewer samples than there are cells
                 double_row(plane, offset.y + y, self.rows.data, self.width)
                 memcpy(layer + cell_at(self.cells, box.left, y), self.rows.data + offset.x + box.left, count)
                 continue
+            for i in range(1 << min(shift, 2)):  # the next cells' rows
+                fetch_row(plane, (offset.y >> halved) + (y + 1 << shift) + (i << max(shift - 2, 0)))
             source = row_of(plane, (offset.y >> halved) + (y << shift))
             source += (offset.x >> halved) + (box.left << shift)
             merge_rows(source, plane.stride, shift, count << shift, self.rows.data)

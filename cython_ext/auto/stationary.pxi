@@ -5,13 +5,15 @@ cdef enum:
     GHOST_EDGE_PERCENT = 70  # of the background's contrast along the outline, which a ghost's frame lacks
     RETURNED_PERCENT = 80  # of a blob's cells that show their former background again
     FEWEST_EDGES = 6  # sides of cells; a shorter outline proves nothing
+    REPLACING_PERIODS = 15  # of stillness, after which what is seen replaces an unconfirmed background
     CHURN_PERIODS = 40  # of changing foreground, after which it is learned, as a fountain must be
 
 
 cdef struct Outline:
     int32_t cells, returned  # those that show their former background again
+    int32_t foreground  # those in the mask
     int32_t edges  # sides of its cells that face background
-    int32_t joins  # sides that face moving foreground
+    int32_t joins  # sides that face something that moves
     int32_t seen, expected  # the contrast across the edges
 
 
@@ -20,6 +22,8 @@ cdef inline bint is_ghost(Outline outline) noexcept nogil:
 
     But where that test once erred, it would err again when the true background came back.
     """
+    if not outline.foreground:
+        return False
     if 100 * outline.returned > RETURNED_PERCENT * outline.cells:
         return True
     cdef bint is_clear = outline.edges >= FEWEST_EDGES and outline.edges >= outline.joins
@@ -33,7 +37,9 @@ cdef class Stationary:
     cdef Outline* outlines
     cdef uint8_t* churn  # update periods as foreground that changes, less the others
     cdef uint32_t* held  # update periods as foreground
-    cdef uint8_t* still  # 255 for foreground that does not change
+    # Outliers count too, for an outline drawn within an object would have no edge in the frame either.
+    cdef uint8_t* differs  # 255 for foreground and outliers
+    cdef uint8_t* still  # 255 for those that do not change
 
     def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height):
         cdef Cells cells = cells_for(width, height)
@@ -41,9 +47,12 @@ cdef class Stationary:
         self.runs = new_runs(memory, cells.width, cells.height)
         self.outlines = <Outline*>memory.unset(cells.size // 4 * sizeof(Outline))
         self.churn, self.still = new_layer(memory, cells), new_layer(memory, cells)
+        self.differs = new_layer(memory, cells)
         self.held = <uint32_t*>memory.zeroed(cells.size * sizeof(uint32_t))
 
-    cdef void review(self, const uint8_t* foreground, const uint8_t* stillness, Update update) noexcept nogil:
+    cdef void review(
+        self, const uint8_t* foreground, const uint8_t* outliers, const uint8_t* stillness, Update update
+    ) noexcept nogil:
         cdef Py_ssize_t i, at
         cdef vec where, periods, churn, changes, step = v_all(periods_in(update))
         for i in range(self.cells.vectors):
@@ -51,6 +60,8 @@ cdef class Stationary:
             where, periods, churn = v_load(foreground + at), v_load(stillness + at), v_load(self.churn + at)
             changes = v_and(where, v_equal(periods, v_all(0)))
             v_store(self.churn + at, v_select(changes, v_add_sat(churn, v_all(1)), v_sub_sat(churn, step)))
+            where = v_or(where, v_load(outliers + at))
+            v_store(self.differs + at, where)
             v_store(self.still + at, v_and(where, v_at_least(periods, v_all(GHOST_PERIODS))))
 
     cdef inline vec is_churning(self, Py_ssize_t at) noexcept nogil:
@@ -72,19 +83,20 @@ cdef class Stationary:
                     held[at] = 0
 
     cdef void absorb_ghosts(
-        self, const uint8_t* foreground, Colours seen, BackgroundModel model
+        self, const uint8_t* foreground, const uint8_t* stillness, Colours seen, BackgroundModel model
     ) noexcept nogil:
         find_runs(as_plane(self.cells, self.still), &self.runs)
         memset(self.outlines, 0, number_blobs(self.runs) * sizeof(Outline))
         cdef Py_ssize_t i, at, start
         cdef Run run
+        cdef bint whole
         for i in range(self.runs.count):
             self.trace(self.runs.at[i], foreground, seen, model)
         for i in range(self.runs.count):
             run = self.runs.at[i]
-            if is_ghost(self.outlines[run.link]):
-                start = cell_at(self.cells, run.start, run.y)
-                for at in range(start, start + run.stop - run.start):
+            whole, start = is_ghost(self.outlines[run.link]), cell_at(self.cells, run.start, run.y)
+            for at in range(start, start + run.stop - run.start):
+                if whole or (model.age[at] < CONFIRMED_PERIODS and stillness[at] >= REPLACING_PERIODS):
                     model.absorb(seen, at)
 
     cdef void trace(
@@ -94,24 +106,25 @@ cdef class Stationary:
         cdef Py_ssize_t at, start = cell_at(self.cells, run.start, run.y), stop = start + run.stop - run.start
         cdef Py_ssize_t down = self.cells.stride
         if run.start > 0:
-            cross_edge(outline, start, -1, foreground, seen, model)
+            cross_edge(outline, start, -1, self.differs, seen, model)
         if run.stop < self.cells.width:
-            cross_edge(outline, stop - 1, 1, foreground, seen, model)
+            cross_edge(outline, stop - 1, 1, self.differs, seen, model)
         outline.cells += stop - start
         for at in range(start, stop):
+            outline.foreground += foreground[at] != 0
             outline.returned += model.has_returned(seen.layers[0], at)
             if run.y > 0 and not self.still[at - down]:
-                cross_edge(outline, at, -down, foreground, seen, model)
+                cross_edge(outline, at, -down, self.differs, seen, model)
             if run.y < self.cells.height - 1 and not self.still[at + down]:
-                cross_edge(outline, at, down, foreground, seen, model)
+                cross_edge(outline, at, down, self.differs, seen, model)
 
 
 cdef inline void cross_edge(
     Outline* outline, Py_ssize_t at, int outward,
-    const uint8_t* foreground, Colours seen, BackgroundModel model,
+    const uint8_t* differs, Colours seen, BackgroundModel model,
 ) noexcept nogil:
     cdef Py_ssize_t channel, inner = at - outward, outer = at + 2 * outward
-    if foreground[at + outward]:
+    if differs[at + outward]:
         outline.joins += 1
         return
     outline.edges += 1

@@ -33,7 +33,7 @@ class Result:
     change: Image | None = None
     """In `auto`, the grey levels by which each cell differs from the frame before."""
     frame_shape: tuple[int, int] | None = None
-    """The frame's height and width, where cells are larger than pixels."""
+    """The frame's height and width, in `auto`. Elsewhere the confidence is the mask."""
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -43,7 +43,9 @@ class Result:
 
     @cached_property
     def mask(self) -> Mask:
-        """255 for each foreground pixel, else 0. It is made when first read."""
+        """255 for each foreground pixel, else 0. In `auto` it is made when first read."""
+        if self.frame_shape is None:
+            return self.confidence
         return native.enlarge(self.confidence, self.cell, *self.shape)
 
     def runs(self) -> str:
