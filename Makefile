@@ -28,7 +28,7 @@ if [ -n "$$missing" ] && command -v apt-get >/dev/null; then \
 fi
 endef
 
-.PHONY: help demo test lint pytest neon docs format clean build-packages test-packages
+.PHONY: help demo test lint pytest neon train docs format clean build-packages test-packages
 # Two installs into one venv, or two runs of apt, would trip over each other.
 .NOTPARALLEL:
 
@@ -55,6 +55,13 @@ pytest: $(VENV)/.test picamera2 ## Run the tests; ARGS goes to pytest
 
 neon: $(VENV)/.test ## Run the kernels' tests on aarch64, under qemu
 	$(if $(IS_X86),tests/rigs/neon.sh)
+
+# With these limits glibc keeps PyTorch's buffers between steps, which saves a third of the time.
+train: export MALLOC_MMAP_THRESHOLD_ := 2000000000
+train: export MALLOC_TRIM_THRESHOLD_ := 2000000000
+train: $(VENV)/.test ## Train auto's network on $PIDETECT_DATA; ARGS goes to it (docs/training.md)
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[train]'
+	$(BIN)/python -m training $(ARGS)
 
 docs: $(VENV)/.test ## Make the settings reference and the example config from the schema
 	$(BIN)/python -m pidetect.settings.reference

@@ -10,10 +10,6 @@ cdef struct Runs:
     Py_ssize_t count
 
 
-cdef struct Blob:
-    int32_t x, y, width, height, area
-
-
 cdef Runs new_runs(Memory memory, Py_ssize_t width, Py_ssize_t height) except *:
     """An empty list with room for any mask of this size."""
     return Runs(<Run*>memory.unset(<int64_t>((width + 1) // 2) * height * sizeof(Run)), 0)
@@ -90,43 +86,3 @@ cdef Py_ssize_t number_blobs(Runs runs) noexcept nogil:
         else:
             runs.at[i].link = runs.at[runs.at[i].link].link
     return count
-
-
-cdef void measure_blobs(Runs runs, Blob* found) noexcept nogil:
-    """Fills in the box and area of each blob of numbered runs."""
-    cdef Py_ssize_t i, count = 0
-    cdef int32_t right
-    cdef Run run
-    cdef Blob* blob
-    for i in range(runs.count):
-        run = runs.at[i]
-        blob = found + run.link
-        if run.link == count:
-            blob[0] = Blob(run.start, run.y, 0, 0, 0)
-            count += 1
-        right = max(blob.x + blob.width, <int32_t>run.stop)
-        blob.x = min(blob.x, <int32_t>run.start)
-        blob.width = right - blob.x
-        blob.height = run.y + 1 - blob.y
-        blob.area += run.stop - run.start
-
-
-def blobs(mask, Py_ssize_t min_area):
-    """The x, y, width, height and area of each 8-connected blob of at least `min_area` pixels."""
-    mask = packed(mask)
-    cdef Plane plane = plane_of(mask)
-    cdef Memory memory = Memory()
-    cdef Runs runs = new_runs(memory, plane.width, plane.height)
-    cdef Py_ssize_t count, i, kept = 0
-    with nogil:
-        find_runs(plane, &runs)
-        count = number_blobs(runs)
-    cdef Blob* found = <Blob*>memory.unset(count * sizeof(Blob))
-    with nogil:
-        measure_blobs(runs, found)
-        for i in range(count):
-            found[kept] = found[i]
-            kept += found[i].area >= min_area
-    table = np.empty((kept, 5), np.int32)
-    memcpy(data_of(table), found, kept * sizeof(Blob))
-    return table

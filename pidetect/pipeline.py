@@ -21,17 +21,14 @@ NO_PICTURE_YET = (1, 1)
 
 def detect(detector: Detector, frame: Frame) -> Result:
     """Run a detector on a frame in whichever layout it came."""
-    if len(frame.planes) == 1:
-        return detector.process(frame.planes[0], frame.clock)
-    y, u, v = frame.planes
-    return detector.process_yuv420(y, u, v, frame.clock)
+    return detector.process_planes(frame.planes, frame.clock)
 
 
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._shape: tuple[int, ...] = NO_PICTURE_YET
-        self._detector = Detector(**asdict(settings.detector))
+        self.detector = Detector(**asdict(settings.detector))
         self._scene_change = SceneChangeFromResults()
         self._scene = Scene(settings.scene, settings.detector.still_seconds)
 
@@ -44,7 +41,7 @@ class Pipeline:
             self._shape = frame.planes[0].shape[:2]
             self.relearn()
             self.configure(self._settings)
-        result = detect(self._detector, frame)
+        result = self.detector.process_planes(frame.planes, frame.clock, all_keypoints=False)
         if self._settings.detector.mode != "auto":
             result = self._scene_change.review(result, frame.clock)
             if result.scene_change:
@@ -53,20 +50,20 @@ class Pipeline:
 
     def configure(self, settings: Settings) -> None:
         """Apply new settings between frames, keeping whatever they do not affect."""
-        self._detector.configure(settings.detector)
-        if settings.detector.mode != self._settings.detector.mode:
+        self.detector.configure(settings.detector)
+        if settings.detector.model != self._settings.detector.model:
             self.relearn()
         elif settings.detector != self._settings.detector:
             # Another threshold changes the keypoints, but not the scene.
             self._scene_change = SceneChangeFromResults()
         self._settings = settings
         ignore = settings.scene.ignore
-        self._detector.ignore(ignored_pixels(ignore, *self._shape) if ignore else None)
+        self.detector.ignore(ignored_pixels(ignore, *self._shape) if ignore else None)
         self._scene.configure(settings.scene, settings.detector.still_seconds)
 
     def relearn(self) -> None:
         """Learn the background afresh. Open episodes end in the usual way, unless motion goes on."""
-        self._detector.relearn()
+        self.detector.relearn()
         self._scene_change = SceneChangeFromResults()
         self._scene.forget_objects()
 

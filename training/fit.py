@@ -49,7 +49,7 @@ def fit(
             log_odds = network(inputs, truth[0, :, None].to(precision))
         loss = _loss(log_odds.float(), truth)
         optimiser.zero_grad()
-        loss.backward()  # type: ignore[no-untyped-call]
+        loss.backward()
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1, foreach=True)
         optimiser.step()
         schedule.step()

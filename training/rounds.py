@@ -34,7 +34,7 @@ def train(
 ) -> dict[str, Convolution]:
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
-    network, weights = UNet().to(memory_format=torch.channels_last), thresholding()  # type: ignore[call-overload]
+    network, weights = UNet().to(memory_format=torch.channels_last), thresholding()
     examples: list[Array] = []
     for number, (scenes, steps, peak_rate) in enumerate(rounds):
         if number == 1:

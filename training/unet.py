@@ -1,7 +1,5 @@
 """The network of cython_ext/auto/network.pxi in floating point, and its way into integers."""
 
-from typing import cast
-
 import numpy as np
 import torch
 from torch import Tensor, nn
@@ -70,13 +68,13 @@ class Layer(nn.Module):
         """The whole weights and biases, with batch norm folded in, and what 1 of each is worth."""
         weights = self.convolution.weight
         if self.norm:
-            factor = self.norm.weight / (cast(Tensor, self.norm.running_var) + self.norm.eps).sqrt()
-            biases = self.norm.bias - cast(Tensor, self.norm.running_mean) * factor
+            factor = self.norm.weight / (self.norm.running_var + self.norm.eps).sqrt()
+            biases = self.norm.bias - self.norm.running_mean * factor
             weights, biases = weights * factor[:, None, None, None], biases * STEPS
         else:
             weights, biases = (
                 weights * CONFIDENCE_STEPS / STEPS,
-                cast(Tensor, self.convolution.bias) * CONFIDENCE_STEPS,
+                self.convolution.bias * CONFIDENCE_STEPS,
             )
         biases = biases + self._zero()
         with torch.no_grad():
@@ -119,7 +117,7 @@ class UNet(nn.Module):
         eighth = layers["bottom_3"](layers["bottom_2"](layers["bottom_1"](layers["to_eighth"](quarter))))
         quarter = layers["up_quarter"](self._joined(quarter, eighth))
         half = layers["up_half"](self._joined(half, quarter) * half_active) * half_active
-        return cast(Tensor, layers["head"](self._joined(full, half)))
+        return layers["head"](self._joined(full, half))
 
     def _joined(self, fine: Tensor, coarse: Tensor) -> Tensor:
         mean = (fine + functional.interpolate(coarse, scale_factor=2)) / 2
@@ -129,10 +127,10 @@ class UNet(nn.Module):
         """From now on it computes as the kernel does."""
         self.is_quantised = True
         for layer in self.layers.values():
-            cast(Layer, layer).is_quantised = True
+            layer.is_quantised = True
 
     def quantised(self) -> dict[str, Convolution]:
-        return {name: cast(Layer, layer).quantised() for name, layer in self.layers.items()}
+        return {name: layer.quantised() for name, layer in self.layers.items()}
 
 
 def thresholding() -> dict[str, Convolution]:

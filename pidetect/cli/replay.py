@@ -30,6 +30,11 @@ RUN = "replay"
     help="Write a video (.mp4 or .avi) with keypoints, mask, boxes and zones.",
 )
 @click.option(
+    "--layers",
+    type=click.Path(path_type=Path, dir_okay=False),
+    help="Write a video of all that auto's network sees and says, to show why a mask is wrong.",
+)
+@click.option(
     "--masks",
     type=click.Path(path_type=Path, file_okay=False),
     help="Write each frame's mask into this folder, from bin000001.png.",
@@ -45,6 +50,7 @@ def command(
     source: str,
     as_json: bool,
     overlay: Path | None,
+    layers: Path | None,
     masks: Path | None,
     tracks: Path | None,
 ) -> None:
@@ -54,7 +60,11 @@ def command(
     """
     settings = settings_for_recordings(sources, source)
     source = frames_of(source)
-    _refuse_to_overwrite(Path(source).expanduser(), overlay, masks, tracks)
+    _refuse_to_overwrite(Path(source).expanduser(), overlay, layers, masks, tracks)
+    if layers and settings.detector.mode != "auto":
+        raise click.UsageError(f"only auto has layers, and detector.mode is {settings.detector.mode}")
+    if layers and overlay and layers.resolve() == overlay.resolve():
+        raise click.UsageError("--layers and --overlay need a file each")
     if masks:
         refuse_to_mix_masks(masks)
     summary = Summary()
@@ -66,7 +76,7 @@ def command(
         progress("Replaying", recording.length) as tick,
     ):
         for event in replay(
-            recording, settings, summary, overlay=overlay, masks=masks, tracks=table, tick=tick
+            recording, settings, summary, overlay=overlay, layers=layers, masks=masks, tracks=table, tick=tick
         ):
             if isinstance(event, SceneEvent):
                 events.append(event)
@@ -123,7 +133,7 @@ def _print_summary(summary: Summary, events: list[SceneEvent], fps: float, cross
         "objects": len(summary.objects),
         "scene changes": sum(event.type == "scene_change" for event in events),
         **{f"across {printable(line)} ": counts for line, counts in crossings.items()},
-        "led by": ", ".join(f"{mode} {share(frames)}" for mode, frames in summary.leaders.most_common()),
+        "mode": ", ".join(f"{mode} {share(frames)}" for mode, frames in summary.modes.most_common()),
     }
     if events:
         click.echo()

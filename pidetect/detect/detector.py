@@ -13,6 +13,7 @@ from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
 from pidetect.detect.ignored import IgnoredArea
 from pidetect.detect.lfbbm import Lfbbm, LfbbmPlus
 from pidetect.detect.method import Method
+from pidetect.detect.network import Layers
 from pidetect.detect.pbas import Pbas
 from pidetect.detect.result import Result
 from pidetect.errors import FrameError
@@ -53,6 +54,8 @@ class Detector:
     def __init__(self, mode: str = "auto", *, fps: float = DEFAULT_FPS, **settings: object) -> None:
         self.learning = True
         """While False, the model is frozen."""
+        self.keeps_layers = False
+        """While True, `layers` is kept up to date, at about twice the time for each frame."""
         self._settings = changed(DetectorSettings(), _plain({"mode": mode, **settings}))
         self._period = 1 / changed(_Pace(), _plain({"fps": fps})).fps
         self._lock = threading.Lock()  # the kernels release the GIL, and reuse their memory
@@ -65,6 +68,11 @@ class Detector:
     @property
     def settings(self) -> DetectorSettings:
         return self._settings
+
+    @property
+    def layers(self) -> Layers | None:
+        """In `auto`, what its network saw and said in the last frame that was not quiet."""
+        return self._method.layers if isinstance(self._method, Auto) else None
 
     def configure(self, settings: DetectorSettings) -> None:
         """Applies them from the next frame. A new mode, or new parameters for it, forget the model."""
@@ -116,6 +124,7 @@ class Detector:
                 raise FrameError(f"the ignored pixels have shape {self._ignored.shape}, not the frame's")
             step = self._advance(time), self.learning, self._settings
             if isinstance(self._method, Auto):
+                self._method.keeps_layers = self.keeps_layers
                 return self._method.process(planes, *step, self._ignored, all_keypoints)
             if not self._ignored:
                 return self._method.process(planes, *step)

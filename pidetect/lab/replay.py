@@ -14,6 +14,7 @@ from pidetect.camera.base import Recording
 from pidetect.camera.writer import ClipWriter
 from pidetect.errors import CameraError
 from pidetect.frame import Frame
+from pidetect.lab.layers import draw_layers
 from pidetect.lab.parallel import Tick, one_behind
 from pidetect.overlay import draw_overlay
 from pidetect.pipeline import Pipeline
@@ -31,8 +32,8 @@ class Summary:
     motion_frames: int = 0
     objects: set[int] = field(default_factory=set)
     """The ids of those that were confirmed."""
-    leaders: Counter[str] = field(default_factory=Counter)
-    """For how many frames each method led."""
+    modes: Counter[str] = field(default_factory=Counter)
+    """For how many frames each was reported."""
 
     def add(self, frame: Frame, observation: Observation) -> None:
         self.frames += 1
@@ -41,7 +42,7 @@ class Summary:
         self.foreground_frames += observation.has_foreground
         self.motion_frames += observation.motion
         self.objects.update(found.id for found in observation.objects if found.confirmed)
-        self.leaders[observation.result.mode] += 1
+        self.modes[observation.result.mode] += 1
 
 
 def replay(
@@ -50,23 +51,28 @@ def replay(
     summary: Summary,
     *,
     overlay: Path | None = None,
+    layers: Path | None = None,
     masks: Path | None = None,
     tracks: TextIO | None = None,
     tick: Tick = lambda: None,
 ) -> Iterator[SceneEvent | TrackEvent]:
     """The events, as they are found. It also fills `summary`, and each output that is given."""
     pipeline = Pipeline(settings)
+    pipeline.detector.keeps_layers = bool(layers)
     with ExitStack() as stack:
-        if overlay:
-            writer = stack.enter_context(ClipWriter(overlay, recording.fps))
-            write = stack.enter_context(one_behind(writer.write))
+        writers = {
+            path: stack.enter_context(ClipWriter(path, recording.fps)) for path in (overlay, layers) if path
+        }
+        write = {path: stack.enter_context(one_behind(writer.write)) for path, writer in writers.items()}
         if masks:
             masks.mkdir(parents=True, exist_ok=True)
         for frame in recording:
             observation = pipeline.process(frame)
             summary.add(frame, observation)
             if overlay:
-                write(replace(frame, planes=(draw_overlay(frame, observation, settings.scene),)))
+                write[overlay](replace(frame, planes=(draw_overlay(frame, observation, settings.scene),)))
+            if layers and pipeline.detector.layers:
+                write[layers](replace(frame, planes=(draw_layers(frame, pipeline.detector.layers),)))
             if masks:
                 _save_mask(masks / f"bin{frame.index + 1:06}.png", observation.result.mask)
             if tracks:

@@ -1,6 +1,6 @@
-"""The default mode: its scores, what each of its steps is for, and how it says which method leads."""
+"""The default mode: its scores, what it reports, and how it behaves as a whole."""
 
-from itertools import pairwise
+from itertools import islice, pairwise
 
 import cv2
 import numpy as np
@@ -8,7 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect import Detector
+from pidetect import Detector, fast
+from pidetect.camera.mock import MockScene
+from pidetect.detect import auto
+from pidetect.frame import Frame
 from pidetect.lab.dataset import find_videos
 from tests.support import accuracy
 from tests.support.pictures import wallpaper
@@ -26,7 +29,7 @@ def test_the_labelled_videos(data):
     assert yuv420 == pytest.approx(plain, abs=0.01)
 
 
-def leaders(scene):
+def reports(scene):
     detector = Detector(fps=FPS)
     results = [detector.process(shot.bgr) for shot in play(scene, fps=FPS)]
     return [(result.mode, result.reason) for result in results]
@@ -41,8 +44,8 @@ def leaders(scene):
         ("quick_dusk", "pbas", "keypoints do not stay in place"),
     ],
 )
-def test_the_lead_and_its_reason(scene, mode, reason):
-    seen = leaders(scene)
+def test_the_reported_mode_and_its_reason(scene, mode, reason):
+    seen = reports(scene)
     assert seen[0] == ("pbas", "learning the background")
     assert seen[-1] == (mode, reason)
     assert sum(before != after for before, after in pairwise(seen)) <= 3
@@ -124,3 +127,69 @@ def test_someone_who_hides_a_bare_rooms_only_picture_is_no_scene_change():
     detector = warmed_up(room)
     results = [detector.process(visited) for _ in range(2 * FPS)]
     assert all(result.settled and result.mask[120, 160] for result in results)
+
+
+def test_a_cap_on_the_lens_of_a_bare_view_is_a_scene_change():
+    street = Frame(0, 0, 0, MockScene(640, 480, seed=6).planes(0)).bgr()
+    detector = warmed_up(cv2.resize(street, (320, 240), interpolation=cv2.INTER_AREA))
+    assert (
+        sum(detector.process(np.full((240, 320, 3), 6, np.uint8)).scene_change for _ in range(2 * FPS)) == 1
+    )
+
+
+def test_people_who_hide_most_of_the_view_are_no_scene_change_while_its_keypoints_stay():
+    room = wallpaper(320, 240, 4)
+    crowded = room.copy()
+    crowded[:, :220] = wallpaper(220, 240, 20, seed=1)[..., ::-1]
+    detector = warmed_up(room)
+    assert all(detector.process(crowded).settled for _ in range(2 * FPS))
+
+
+def test_a_view_that_comes_back_needs_no_warm_up():
+    room, other = wallpaper(320, 240), wallpaper(320, 240, seed=1)
+    detector = warmed_up(room)
+    assert sum(detector.process(other).scene_change for _ in range(4 * FPS)) == 1
+    room[100:140, 150:170] = (30, 210, 210)
+    result = detector.process(room)
+    assert result.scene_change and result.settled
+    assert result.mask[120, 160] and result.mask.mean() < 0.03 * 255
+
+
+def test_a_wider_frame_finds_a_smaller_thing():
+    def is_found(width):
+        street = wallpaper(1280, 720, 80)
+        frames = [street.copy() for _ in range(6)]
+        for step, frame in enumerate(frames):
+            frame[400:406, 600 + 8 * step :][:, :6] = 10
+        empty, *visited = (
+            cv2.resize(each, (width, width * 9 // 16), interpolation=cv2.INTER_AREA)
+            for each in (street, *frames)
+        )
+        detector = warmed_up(empty)
+        return sum(detector.process(frame).mask.any() for frame in visited) >= 4
+
+    assert [is_found(width) for width in (320, 1280)] == [False, True]
+
+
+@pytest.mark.parametrize("scene", ["walker", "distant_walker", "creeper", "plain_wall", "fog", "quick_dusk"])
+def test_skipping_quiet_frames_delays_nothing(scene, monkeypatch):
+    shots = list(islice(play(scene, fps=FPS), 14 * FPS))
+
+    def first_seen(all_keypoints):
+        detector = Detector()
+        results = [detector.process_planes((shot.bgr,), shot.time, all_keypoints) for shot in shots]
+        seen = [(result.mask & shot.truth).any() for result, shot in zip(results, shots, strict=True)]
+        return seen.index(True), len(set(map(id, results)))
+
+    (skipping, distinct), (with_keypoints, _) = first_seen(False), first_seen(True)
+    monkeypatch.setattr(auto, "LONGEST_QUIET_SECONDS", 0)
+    never_skipping, _ = first_seen(False)
+    assert skipping == with_keypoints <= never_skipping
+    assert distinct < len(shots) - FPS
+
+
+def test_a_quiet_frame_still_has_its_own_keypoints():
+    room = wallpaper(320, 240, 4)[..., 0]
+    grainy = room + np.random.default_rng(0).integers(0, 3, room.shape, np.uint8)
+    assert np.array_equal(warmed_up(room).process(grainy).keypoints, fast(grainy))
+    assert not np.array_equal(fast(room), fast(grainy))

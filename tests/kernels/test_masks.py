@@ -10,12 +10,6 @@ from pycocotools import mask as coco
 from tests.support.pictures import masks
 
 
-@given(masks(), st.sampled_from([0, 1, 2, 30]))
-def test_blobs_are_opencvs(kernels, mask, min_area):
-    expected = cv2.connectedComponentsWithStats(np.ascontiguousarray(mask), connectivity=8)[2][1:].tolist()
-    assert sorted(kernels.blobs(mask, min_area).tolist()) == sorted(b for b in expected if b[4] >= min_area)
-
-
 @given(masks())
 def test_run_lengths_are_pycocotools(kernels, mask):
     counts = coco.encode(np.asfortranarray(mask // 255))["counts"]
@@ -47,17 +41,11 @@ def test_enlarging_is_opencvs_bilinear_resize_with_a_threshold(kernels, cell, ac
     )
 
 
-def test_any_value_but_zero_is_set(kernels):
-    mask = np.array([[0, 1, 128, 255, 0], [0, 7, 3, 0, 0]], np.uint8)
-    assert kernels.blobs(mask, 1).tolist() == [[1, 0, 3, 2, 5]]
-
-
 @pytest.mark.parametrize("shape", [(1, 8192), (8192, 1), (2100, 2100)])
 def test_long_runs(kernels, shape):
     mask = np.full(shape, 255, np.uint8)
     mask[0, 0] = 0
     assert np.array_equal(kernels.decode_runs(kernels.encode_runs(mask, 1, *mask.shape), *shape), mask)
-    assert kernels.blobs(mask, 1)[:, 4].tolist() == [mask.size - 1]
 
 
 @pytest.mark.parametrize(

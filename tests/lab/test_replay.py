@@ -1,9 +1,11 @@
 import json
+from itertools import takewhile
 
 import cv2
 import numpy as np
 import pytest
 
+from pidetect.lab.layers import PANEL_WIDTH
 from pidetect.mqtt.messages import Event, decode
 from tests.support.recordings import SIZE, save_clip, save_pictures
 
@@ -86,3 +88,12 @@ def test_crossings_are_listed_and_counted(pidetect, clip):
     output = pidetect("replay", clip, "--set", "scene.lines.gate=[[0.5, 1], [0.5, 0]]")
     assert "cross gate to the right\n" in output
     assert "across gate    0 left, 1 right\n" in output
+
+
+def test_the_layers_are_a_video_with_a_panel_for_each(pidetect, clip, tmp_path):
+    pidetect("replay", clip, "--layers", tmp_path / "layers.mp4")
+    video = cv2.VideoCapture(str(tmp_path / "layers.mp4"))
+    sheets = np.array([picture for _, picture in takewhile(lambda read: read[0], iter(video.read, None))])
+    assert len(sheets) == cv2.VideoCapture(str(clip)).get(cv2.CAP_PROP_FRAME_COUNT)
+    confidence = sheets[:, 20 : sheets.shape[1] // 4, PANEL_WIDTH : 2 * PANEL_WIDTH].max((1, 2, 3))
+    assert confidence[0] < 30 and confidence.max() > 200
