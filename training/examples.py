@@ -28,10 +28,10 @@ def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> l
     likelihood = np.sqrt(frames)  # a daemon's model is nearly always old
     count = min(EXAMPLES_PER_SCENE, len(frames))
     wanted = set(random.choice(frames, count, replace=False, p=likelihood / likelihood.sum()).tolist())
-    auto, found = None, []
+    auto, found = None, list[Array]()
     for index, shot in zip(range(max(wanted) + 1), scene.shots, strict=False):
-        picture = cv2.cvtColor(shot.bgr, cv2.COLOR_BGR2GRAY) if scene.is_grey else shot.bgr
-        auto = auto or Auto(*shot.labels.shape[::-1], not scene.is_grey, weights)
+        picture: Array = cv2.cvtColor(shot.bgr, cv2.COLOR_BGR2GRAY) if scene.is_grey else shot.bgr
+        auto = auto or Auto(picture.shape[1], picture.shape[0], not scene.is_grey, weights)
         auto.keeps_layers, auto.layers = index in wanted, None
         result = auto.process((picture,), scene.period, True, SETTINGS)
         if auto.layers and auto.layers.active.any():

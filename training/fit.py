@@ -18,7 +18,7 @@ CROP_ROWS, CROP_COLUMNS = 64, 72
 MISLED_BY = ("arrival", "luma_distance", "luma_threshold")
 KEYPOINT_WEIGHT = 0.5
 """Of the keypoints' loss, beside the mask's."""
-DICE_CELLS, DICE_KEYPOINTS = 20, 4
+DICE_CELLS, DICE_KEYPOINTS = 8, 3
 """What is added to both sides of Dice's ratio, so that a crop with next to no object has a gentle loss."""
 
 

@@ -68,9 +68,8 @@ def lights_out(stage: Stage) -> Step:
 
 def screen(stage: Stage) -> Step:
     """A monitor's rolling bar, or a sign that blinks."""
-    (left, top), (width, height) = (
-        stage.random.uniform(*limits, 2) * stage.size for limits in ((0, 0.7), (0.05, 0.4))
-    )
+    left, top = stage.random.uniform(0, 0.7, 2) * stage.size
+    width, height = stage.random.uniform(0.05, 0.4, 2) * stage.size
     place = np.s_[int(top) : int(top + height), int(left) : int(left + width)]
     rows = np.linspace(0, stage.chance(0.7) * stage.between(0.5, 1.5), len(stage.view[place]))[:, None, None]
     hertz, duty, gain, glow = (

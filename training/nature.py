@@ -78,8 +78,8 @@ def water(stage: Stage) -> Step:
 
     def step(shot: Shot) -> None:
         first, second = (
-            moved(layer, *speed * shot.time, stage.size, cv2.BORDER_WRAP)
-            for layer, speed in zip(layers, speeds, strict=True)
+            moved(layer, x * shot.time, y * shot.time, stage.size, cv2.BORDER_WRAP)
+            for layer, (x, y) in zip(layers, speeds, strict=True)
         )
         waves = np.maximum(first + second, 0) ** 2 if glint else first + second
         shot.bgr = cv2.add(shot.bgr, coloured(waves * where, np.full(3, strength)), dtype=cv2.CV_8U)

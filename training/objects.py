@@ -17,7 +17,11 @@ SIDE = 96
 def objects(stage: Stage, footage: Footage, cell: int) -> Step:
     """One to a dozen objects of about one size, under one light."""
     count = round(stage.scale(1, 12 if stage.chance(0.3) else 4))
-    height = stage.scale(3, 14) if stage.chance(0.14) else stage.scale(12, 1.6 * stage.height / count**0.4)
+    height = (
+        stage.scale(2.5, 14)
+        if stage.chance(0.1 + 0.06 * cell)
+        else stage.scale(12, 1.6 * stage.height / count**0.4)
+    )
     light = _Light.at_random(stage)
     movers = [_Mover(stage, footage, height * stage.scale(0.6, 1.5), cell) for _ in range(count)]
 
@@ -46,7 +50,7 @@ def passing_shadows(stage: Stage, footage: Footage) -> Step:
 
 def _shade(stage: Stage, least: float, most: float) -> Array:
     """The share of blue, green and red that a shadow takes. The sky leaves it a little blue."""
-    return stage.between(least, most) * (1 + stage.between(-0.03, 0.14) * np.array([-1, 0, 0.6]))
+    return np.asarray(stage.between(least, most) * (1 + stage.between(-0.03, 0.14) * np.array([-1, 0, 0.6])))
 
 
 @dataclass

@@ -56,6 +56,7 @@ class Stage:
 
     def region(self, softness: float) -> Array:
         """1 in a random part of the picture and 0 outside, with an edge blurred by a sigma in pixels."""
+        inside: Array
         if self.chance(0.5):
             inside = self.lumps(self.scale(0.15, 0.7) * self.width) > self.between(-0.2, 0.5)
         else:

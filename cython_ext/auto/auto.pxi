@@ -175,6 +175,9 @@ cdef class Auto:
         if not may_skip or self.has_doubtful or not self.is_warm:
             return False
         last, sensitivity = self.history.last, self.sources.sensitivity
+        luma, sums, noise = self.seen.layers[0], self.light.seen.channels[0], self.pbas.noise[0]
+        if any_patch_differs(self.cells, self.unseen.view, luma, sums, noise, sensitivity):
+            return False
         return not self.outliers.from_frame(self.seen, last, self.pbas, self.unseen.layer, sensitivity)
 
     cdef void undo_shake(self, Picture picture, Plane grey, Points keypoints) noexcept nogil:

@@ -7,6 +7,13 @@ cdef enum:
     TILE_REACH = 3  # cells; what is this near to a tile makes it active, so that no outline is cut
     MOST_TILES = (MOST_CELLS // TILE_WIDTH) * (MOST_CELLS // TILE_HEIGHT)
     USUAL_SENSITIVITY = 16  # sensitivity is in 16ths
+    # In PBAS's median distances: what two frames of Gaussian noise hardly ever differ by.
+    LUMA_GAP_PER_NOISE = 14
+    CHROMA_GAP_PER_NOISE = 4
+    PATCH_DIVISOR = 3  # a patch's mean has so much less noise than a cell, with room for correlation
+    ROUNDING_NOISE = 3  # 16ths of a level; whole distances understate faint noise by about this
+    MOST_NOISE_GAP = 20  # levels; more than this is never put down to noise
+    LEAST_PATCH_GAP = 2  # levels
 
 
 cdef struct Tiles:
@@ -24,6 +31,10 @@ cdef inline pair grade(vec distance, vec threshold) noexcept nogil:
     return pair(excess, v_sub_sat(excess, threshold))
 
 
+cdef inline int32_t noise_gap(int32_t noise, int32_t factor) noexcept nogil:
+    return min(factor * (noise + ROUNDING_NOISE) // 16, <int32_t>MOST_NOISE_GAP)
+
+
 @cython.final
 cdef class Outliers:
     cdef Cells cells
@@ -35,10 +46,8 @@ cdef class Outliers:
         self.weak, self.significant = new_layer(memory, self.cells), new_layer(memory, self.cells)
 
     cdef inline void mark(
-        self, Py_ssize_t at, vec luma, vec chroma, uint8_t** thresholds, const uint8_t* unseen
+        self, Py_ssize_t at, pair by_luma, pair by_chroma, const uint8_t* unseen
     ) noexcept nogil:
-        cdef pair by_luma = grade(luma, v_load(thresholds[0] + at))
-        cdef pair by_chroma = grade(chroma, v_load(thresholds[1] + at))
         cdef vec is_within = v_equal(v_or(by_luma.first, by_chroma.first), v_all(0))
         v_store(self.weak + at, v_xor(v_or(is_within, v_load(unseen + at)), v_all(255)))
         v_store(self.significant + at, v_or(by_luma.second, by_chroma.second))
@@ -59,32 +68,36 @@ cdef class Outliers:
         self, SmallPbas pbas, const uint8_t* unseen, uint8_t sensitivity
     ) noexcept nogil:
         """The cells that are far from PBAS's samples."""
-        cdef uint8_t* thresholds[2]
-        thresholds[0], thresholds[1] = pbas.threshold[0], pbas.threshold[1]
-        luma, chroma = pbas.distance[0], pbas.distance[1]
+        luma, luma_limit = pbas.distance[0], pbas.threshold[0]
+        chroma, chroma_limit = pbas.distance[1], pbas.threshold[1]
         cdef Py_ssize_t i, at
-        cdef vec by_luma
+        cdef pair by_luma, by_chroma
         for i in range(self.cells.vectors):
             at = i * LANES
-            by_luma = amplified(v_load(luma + at), sensitivity)
-            self.mark(at, by_luma, amplified(v_load(chroma + at), sensitivity), thresholds, unseen)
+            by_luma = grade(amplified(v_load(luma + at), sensitivity), v_load(luma_limit + at))
+            by_chroma = grade(amplified(v_load(chroma + at), sensitivity), v_load(chroma_limit + at))
+            self.mark(at, by_luma, by_chroma, unseen)
         self.drop_lone()
 
     cdef bint from_frame(
         self, Colours seen, Colours other, SmallPbas pbas, const uint8_t* unseen, uint8_t sensitivity
     ) noexcept nogil:
-        """The cells that are far from another frame's. Says whether any is significant."""
-        cdef uint8_t* thresholds[2]
-        thresholds[0], thresholds[1] = pbas.threshold[0], pbas.threshold[1]
+        """The cells that are further from another frame's than noise explains. Says if any is significant."""
+        luma_limit, chroma_limit = pbas.threshold[0], pbas.threshold[1]
+        cdef vec luma_noise = v_all(noise_gap(pbas.noise[0], LUMA_GAP_PER_NOISE))
+        cdef vec chroma_noise = v_all(noise_gap(pbas.noise[1], CHROMA_GAP_PER_NOISE))
         cdef Py_ssize_t i, at
         cdef bint has_colour = pbas.channels > 1
-        cdef vec luma, chroma = v_all(0)
+        cdef pair by_luma, by_chroma = pair(v_all(0), v_all(0))
+        cdef vec gap
         for i in range(self.cells.vectors):
             at = i * LANES
-            luma = amplified(gap_at(seen, other, 0, at), sensitivity)
+            gap = amplified(gap_at(seen, other, 0, at), sensitivity)
+            by_luma = grade(gap, v_max(v_load(luma_limit + at), luma_noise))
             if has_colour:
-                chroma = v_add_sat(gap_at(seen, other, 1, at), gap_at(seen, other, 2, at))
-            self.mark(at, luma, amplified(chroma, sensitivity), thresholds, unseen)
+                gap = v_add_sat(gap_at(seen, other, 1, at), gap_at(seen, other, 2, at))
+                by_chroma = grade(amplified(gap, sensitivity), v_max(v_load(chroma_limit + at), chroma_noise))
+            self.mark(at, by_luma, by_chroma, unseen)
         return self.drop_lone()
 
     cdef void find_tiles(self, const uint8_t* foreground, Tiles* tiles) noexcept nogil:
@@ -100,6 +113,21 @@ cdef class Outliers:
                     found = v_or(found, v_load(self.significant + at - TILE_REACH))
                     found = v_or(found, v_load(self.significant + at + TILE_REACH))
             tiles.is_active[tile] = v_any(found)
+
+
+cdef bint any_patch_differs(
+    Cells cells, View view, const uint8_t* luma, const int32_t* other_sums, int32_t noise, uint8_t sensitivity
+) noexcept nogil:
+    """Something large may be too faint to show in single cells."""
+    cdef int32_t[MOST_PATCHES] sums
+    cdef int32_t limit = max(noise_gap(noise, LUMA_GAP_PER_NOISE) // PATCH_DIVISOR, <int32_t>LEAST_PATCH_GAP)
+    cdef Py_ssize_t patch
+    limit = limit * PATCH_SAMPLES * USUAL_SENSITIVITY // sensitivity
+    sum_patches(cells, luma, sums)
+    for patch in range(cells.patches):
+        if abs(sums[patch] - other_sums[patch]) > limit and not view.hidden[patch]:
+            return True
+    return False
 
 
 cdef inline vec gap_at(Colours one, Colours other, int channel, Py_ssize_t at) noexcept nogil:

@@ -35,5 +35,5 @@ def _panel(name: str, picture: Image, size: tuple[int, int]) -> Image:
     panel = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
     if panel.ndim == 2:
         panel = cv2.cvtColor(panel, cv2.COLOR_GRAY2BGR)
-    panel[:16] //= 3
+    panel[:16] = panel[:16] // 3
     return np.asarray(cv2.putText(panel, name, (3, 12), cv2.FONT_HERSHEY_SIMPLEX, 0.4, YELLOW), np.uint8)
