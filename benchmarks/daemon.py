@@ -101,7 +101,7 @@ def main():
         rows = [size_row("`foreground`, vtest", vtest), size_row("`foreground`, the mock", of("foreground"))]
         print_table(
             ("message", "median bytes", "most"),
-            rows + [size_row(f"`{k}`", of(k)) for k in ("event", "status")],
+            rows + [size_row(f"`{k}`", of(k)) for k in ("event", "track", "status")],
         )
 
 

@@ -29,7 +29,7 @@ MAX_WAITING = 256
 MAX_WAITING_EVENTS = 20_000
 """Events and track messages that do: a camera's full outbox."""
 MAX_REMEMBERED_IDS = 10_000
-"""For skipping repeats, which are of each camera's last few dozen messages."""
+"""For skipping repeats, which are of a camera's last few seconds."""
 
 TopicName = Literal["foreground", "event", "track"]
 _KINDS: dict[str, type[Struct]] = {"foreground": Foreground, "event": Event, "track": Track}

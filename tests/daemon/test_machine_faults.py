@@ -195,6 +195,7 @@ def test_an_idle_daemon_writes_nothing(broker, listener, start, machine):
         broker,
         scene="moving",
         constants={
+            "node.uplink.delivery.SAVE_SECONDS": 0,
             "node.uplink.presence.STATUS_SECONDS": 0.5,
             "node.uplink.presence.FIRST_STATUS_SECONDS": 0,
         },

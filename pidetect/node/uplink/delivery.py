@@ -22,8 +22,8 @@ from pidetect.node.uplink.sender import Sender
 from pidetect.scene.observation import SceneEvent, TrackEvent
 from pidetect.settings.schema import Settings
 
-SAVE_SECONDS = 1
-"""While a backlog drains, progress is saved this often. After a power cut, that much is sent again."""
+SAVE_SECONDS = 5
+"""That messages were sent is saved within this time, often with the next. A power cut repeats that much."""
 RETRY_SECONDS = 5
 """Between attempts to save to a card that refuses."""
 STUCK_SECONDS = 10
@@ -173,7 +173,9 @@ class Delivery:
             for sender in self._senders.values():
                 sender.send(self._presence)
         if not self._outbox.problem:
-            self._loop.call_within(SAVE_SECONDS if self._outbox.events.waiting else 0, self._save)
+            events = self._outbox.events
+            is_urgent = events.changes().sent and not events.waiting  # A repeat would fire automations.
+            self._loop.call_within(0 if is_urgent else SAVE_SECONDS, self._save)
 
     def _save(self) -> None:
         self._has_new_messages, self._saving_since = False, time.monotonic()
