@@ -47,7 +47,7 @@ cdef inline double colour_match(Texel* texel, Colour colour) noexcept nogil:
 
 
 cdef void learn_appearance(
-    Appearance* look, Foreground seen, Rect box, uint64_t blobs, double rate
+    Appearance* look, Blobs seen, Rect box, uint64_t blobs, double rate
 ) noexcept nogil:
     """Moves the template towards what these blobs show within the box."""
     cdef Placement cells = placed(box, seen.cell)
@@ -68,7 +68,7 @@ cdef void learn_appearance(
                 texel.v += weight * (colour.v - texel.v)
 
 
-cdef double fit_of(Appearance* look, Foreground seen, Rect box, uint64_t blobs, Plane taken) noexcept nogil:
+cdef double fit_of(Appearance* look, Blobs seen, Rect box, uint64_t blobs, Plane taken) noexcept nogil:
     """The mean score of a template's points on these blobs, where nearer objects have `taken` some cells."""
     cdef Placement cells = placed(box, seen.cell)
     cdef Texel* texel
@@ -91,7 +91,7 @@ cdef double fit_of(Appearance* look, Foreground seen, Rect box, uint64_t blobs, 
     return total / weight if weight else 0
 
 
-cdef Rect aligned(Appearance* look, Foreground seen, Rect box, uint64_t blobs, Plane taken) noexcept nogil:
+cdef Rect aligned(Appearance* look, Blobs seen, Rect box, uint64_t blobs, Plane taken) noexcept nogil:
     """Climbs from the predicted box to the place nearby where the template fits best."""
     cdef double side = side_of(box), step = max(side / GRID, seen.cell), score
     cdef double best = fit_of(look, seen, box, blobs, taken)

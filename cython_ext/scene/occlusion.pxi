@@ -11,7 +11,7 @@ def _bottom(Track track):
     return track.predicted.y.high
 
 
-cdef int share_out(list merged, Foreground seen, uint64_t shared, Plane owners) except -1:
+cdef int share_out(list merged, Blobs seen, uint64_t shared, Plane owners) except -1:
     """Moves each track's `predicted` to where it is found, and puts its label on its cells in `owners`."""
     cdef Track track, other
     cdef Py_ssize_t i
@@ -33,7 +33,7 @@ cdef int share_out(list merged, Foreground seen, uint64_t shared, Plane owners) 
     return 0
 
 
-cdef void take_matching_cells(Track track, Foreground seen, Plane owners) noexcept:
+cdef void take_matching_cells(Track track, Blobs seen, Plane owners) noexcept:
     cdef Rect box = track.predicted
     cdef double cell = seen.cell, suits
     cdef Py_ssize_t x, y

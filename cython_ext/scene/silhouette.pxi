@@ -1,8 +1,8 @@
 # Measures one track's cells by their projections on the two axes.
 
-cdef double FRINGE = 0.13  # outer rows and columns with less than this share of the fullest are not boxed
+cdef double FRINGE = 0.11  # outer rows and columns with less than this share of the fullest are not boxed
 cdef double EDGE = 0.1  # cells beyond the confident ones that a box takes in, where an object's edge fades
-cdef double NOTCH_DEPTH = 0.55  # a notch is a column with less than this share of the fullest on each side
+cdef double NOTCH_DEPTH = 0.33  # a notch is a column with less than this share of the fullest on each side
 cdef double NOTCH_SIDE = 0.25  # and with at least this share of all the cells on each side
 
 
@@ -49,7 +49,7 @@ cdef double notch_in(const int32_t* columns, Py_ssize_t low, Py_ssize_t high, do
 
 
 cdef Silhouette silhouette_of(
-    Foreground seen, uint64_t blobs, uint64_t shared, Plane owners, uint8_t label
+    Blobs seen, uint64_t blobs, uint64_t shared, Plane owners, uint8_t label
 ) noexcept nogil:
     """Of these blobs. In the `shared` ones, only the cells count that have this label in `owners`."""
     cdef int32_t[LARGEST_SIDE] columns, rows

@@ -29,7 +29,7 @@ cdef Span corrected(Span predicted, Span seen, double elapsed, double inertia, d
     return span_around(centre + rate * (middle(seen) - centre), size + rate * excess)
 
 
-cdef tuple whole_pixels(Rect box, Foreground picture):
+cdef tuple whole_pixels(Rect box, Blobs picture):
     """The x, y, width and height of the part within the picture, of at least a pixel."""
     cdef long left = lround(clip(box.x.low, 0, picture.width - 1))
     cdef long top = lround(clip(box.y.low, 0, picture.height - 1))
@@ -52,7 +52,7 @@ cdef class Track:
     cdef readonly bint is_merged  # it shares a blob with another track
     cdef public bint is_established  # the caller's word that it is worth carrying through merges and gaps
 
-    cdef Foreground foreground
+    cdef Blobs foreground
     cdef Rect place  # when it was last seen
     cdef double velocity_x, velocity_y  # pixels a second
     cdef Appearance look
@@ -141,7 +141,7 @@ cdef class Track:
 
     def cells(self):
         """The left and top of the cells under its box, and which of them are in its blobs in this frame."""
-        cdef Foreground seen = self.foreground
+        cdef Blobs seen = self.foreground
         cdef Py_ssize_t x, y, width, height
         x, y, width, height = self.box
         cdef Py_ssize_t left = min(x // seen.cell, seen.labels.width - 1)

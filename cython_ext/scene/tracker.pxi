@@ -5,7 +5,7 @@
 from libc.math cimport INFINITY, fabs, floor, hypot, log, lround, sqrt
 
 include "rect.pxi"
-include "foreground.pxi"
+include "blobs.pxi"
 include "appearance.pxi"
 include "silhouette.pxi"
 include "track.pxi"
@@ -26,6 +26,7 @@ cdef double SENIORITY = 0.3  # what an established track saves
 cdef double WITHIN = 0.45  # a box is in another if this share of it is
 cdef double PIECE_SHARE = 0.3  # the smallest blob that is looked at, as a share of the smallest object
 cdef double PIECE_GAP = 0.3  # how far above or below a body a piece of it may be
+cdef double STICK_OUT = 0.15  # the share by which a piece may make its body taller than it has been
 cdef double AHEAD_SECONDS = 0.15  # how far ahead of it, at its own speed
 cdef double MERGE_CREDIT = 8  # a merge may last so many times as long as the track has had blobs of its own
 cdef double SPLIT_SECONDS = 0.25  # a notch that lasts this long divides two objects
@@ -62,7 +63,7 @@ cdef class Tracker:
     cdef readonly list ended  # the tracks that the last update gave up
     cdef readonly int64_t next_id
     cdef list tracks
-    cdef Foreground seen
+    cdef Blobs seen
     cdef double clock, interval  # this frame's, and the seconds since the last
     cdef uint64_t claimed  # this frame's blobs that have a track
     cdef uint64_t shared  # and those that have several
@@ -71,7 +72,7 @@ cdef class Tracker:
 
     def __cinit__(self, shape, grid, cell, first_id):
         (height, width), (down, across) = shape, grid
-        self.seen = Foreground(width, height, cell, across, down)
+        self.seen = Blobs(width, height, cell, across, down)
         self.owners = new_plane(self.seen.memory, across, down)
         self.pairings = <Pairing*>self.seen.memory.unset(MOST_TRACKS * MOST_BLOBS * sizeof(Pairing))
         self.tracks, self.ended, self.next_id = [], [], first_id
@@ -203,11 +204,9 @@ cdef class Tracker:
         cdef double share = share_within(piece, union_of(track.predicted, ahead))
         if track.blobs & self.shared:
             return share
-        if is_stacked(piece, body):
-            return max(share, WITHIN)
-        if shared_length(piece.y, body.y) < 0 and length(both.y) > track.tallest:
-            return 0  # they are drawing apart, one above the other
-        return share
+        if track.is_established and length(both.y) > max(track.tallest, (1 + STICK_OUT) * length(body.y)):
+            return 0  # it is another thing, such as the next car in a lane
+        return max(share, WITHIN) if is_stacked(piece, body) else share
 
     cdef int start_tracks(self, double least_cells) except -1:
         """Makes a track of each spare blob, with its pieces, that is large enough."""

@@ -20,7 +20,7 @@ VISIT_SECONDS = 1.0
 """Labelled objects this near in time are one visit, and a shorter visit may be missed."""
 
 
-class Sighting(NamedTuple):
+class Detection(NamedTuple):
     """How one visit was noticed."""
 
     clock: float = inf
@@ -33,7 +33,7 @@ class Sighting(NamedTuple):
 class Trial:
     """What one choice of settings made of one example."""
 
-    visits: list[Sighting]
+    visits: list[Detection]
     false_alarms: int
     f1: float | None
     """The mask's, where there are masks."""
@@ -59,14 +59,14 @@ class _Run:
         self.scene = Scene(settings.scene, settings.detector.still_seconds)
         self._zone = zone
         self._starts: list[float] = []
-        self._motion: list[Sighting] = []
+        self._motion: list[Detection] = []
 
     def add(self, seen: Observation, clock: float) -> None:
         starts = [clock for event in seen.events if event.type == "start" and event.zone == self._zone]
         moving = [each for each in seen.objects if each.confirmed and self._zone in (None, *each.zones)]
         self._starts += starts
         if starts or moving:
-            self._motion.append(Sighting(clock, sum(each.box[2] * each.box[3] for each in moving)))
+            self._motion.append(Detection(clock, sum(each.box[2] * each.box[3] for each in moving)))
 
     def judged(self, labels: _Labels, f1: float | None) -> Trial:
         def is_during(clock: float, visit: tuple[float, float]) -> bool:
@@ -77,7 +77,7 @@ class _Run:
             if visit[1] - visit[0] >= VISIT_SECONDS:
                 motion = [each for each in self._motion if is_during(each.clock, visit)]
                 visits.append(
-                    Sighting(motion[0].clock if motion else inf, sum(each.amount for each in motion))
+                    Detection(motion[0].clock if motion else inf, sum(each.amount for each in motion))
                 )
         false = [clock for clock in self._starts if not any(is_during(clock, each) for each in labels.visits)]
         return Trial(visits, sum(clock >= labels.start for clock in false), f1)

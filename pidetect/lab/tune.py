@@ -17,7 +17,7 @@ from pidetect.lab.examples import Example
 from pidetect.lab.labelled import LabelledVideo
 from pidetect.lab.parallel import Tick, on_all_cores
 from pidetect.lab.scoring import mean_of
-from pidetect.lab.trial import Sighting, Trial, run_trials
+from pidetect.lab.trial import Detection, Trial, run_trials
 from pidetect.settings.keys import quoted
 from pidetect.settings.load import changed
 from pidetect.settings.schema import Settings
@@ -116,7 +116,7 @@ class _Search:
         self._examples, self._progress, self._zone = examples, progress, zone
         lengths = [example.length() for example in examples]
         self._frames = sum(length or 0 for length in lengths) if all(lengths) else None
-        self._baseline: list[list[Sighting]] = []
+        self._baseline: list[list[Detection]] = []
         """For each example, how the settings as they are notice its visits, or else the quickest do."""
 
     def improve(
@@ -158,12 +158,12 @@ class _Search:
         ]
 
 
-def _baseline(trials: list[Trial]) -> list[Sighting]:
+def _baseline(trials: list[Trial]) -> list[Detection]:
     by_visit = zip(*(each.visits for each in trials), strict=True)
     return [present if present.clock < inf else min(present, *others) for present, *others in by_visit]
 
 
-def _errors(trial: Trial, baseline: list[Sighting]) -> Errors:
+def _errors(trial: Trial, baseline: list[Detection]) -> Errors:
     found = [(now, then) for now, then in zip(trial.visits, baseline, strict=True) if now.clock < inf]
     late = sum(
         now.clock > then.clock + LATE_SECONDS or now.amount < LEAST_SHARE * then.amount for now, then in found

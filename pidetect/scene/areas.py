@@ -37,7 +37,7 @@ def ignored_pixels(polygons: Iterable[Polygon], height: int, width: int) -> Flag
     return ignored
 
 
-class Areas:
+class SceneAreas:
     """What the settings draw on a picture of this height and width, which has `grid` cells of side `cell`."""
 
     def __init__(

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from pidetect.scene.observation import SceneEvent, SceneObject
 
 
-class Moment(NamedTuple):
+class FrameTime(NamedTuple):
     """A frame's place in time, as in `Frame`."""
 
     frame: int
@@ -38,7 +38,7 @@ class Episodes:
         return self._open[None].number
 
     def update(
-        self, moving: dict[str | None, list[SceneObject]], now: Moment, end_seconds: float
+        self, moving: dict[str | None, list[SceneObject]], now: FrameTime, end_seconds: float
     ) -> list[SceneEvent]:
         """Note the objects that are motion in each place. Places with none for `end_seconds` end."""
         events = []
@@ -55,7 +55,7 @@ class Episodes:
         ]
         return events + self.end(quiet, now, "quiet") if quiet else events
 
-    def end(self, places: list[str | None], now: Moment, reason: str) -> list[SceneEvent]:
+    def end(self, places: list[str | None], now: FrameTime, reason: str) -> list[SceneEvent]:
         """End those of `places` that are open, zones first, so that they nest within the frame's episode."""
         events = []
         for place in reversed(list(self._open)):
@@ -65,9 +65,9 @@ class Episodes:
                 events.append(SceneEvent("end", now.time, now.frame, place, episode.number, duration, reason))
         return events
 
-    def end_all(self, now: Moment, reason: str) -> list[SceneEvent]:
+    def end_all(self, now: FrameTime, reason: str) -> list[SceneEvent]:
         return self.end(list(self._open), now, reason)
 
-    def scene_change(self, now: Moment) -> list[SceneEvent]:
+    def scene_change(self, now: FrameTime) -> list[SceneEvent]:
         ends = self.end_all(now, "scene_change")
         return [*ends, SceneEvent("scene_change", now.time, now.frame, None, next(self._numbers))]

@@ -26,7 +26,7 @@ LARGE_POWER = 3.5
 """What that power gains by a size of 1. What gets through of shadows and beams is large, at about 0.65."""
 FLOOR = 0.2
 """The least part of that share that is kept, so that a dim animal is still found if it stays."""
-PLAIN_TRUST = 0.35
+PLAIN_TRUST = 0.3
 """The weight of the papers' modes, which call every speck certain."""
 TRAVEL_GAIN = 10.0
 """The evidence in going one side, at a size of 1. It scales with the object's length."""
@@ -62,10 +62,14 @@ CLUTTER_FACTOR = 4.0
 CLUTTER_SECONDS = 5.0
 """The time constant with which clutter is forgotten."""
 
-REMNANT_SHARE = 0.6
+REMNANT_SHARE = 0.45
 """A track with less than this of the area that it moved with is on something that its visitor left behind."""
 REMNANT_SECONDS = 1.5
-"""For how long such a track counts after its last move, and the time constant of the area that moved."""
+"""For how long such a track counts after its last move."""
+AREA_SIDES = 1.5
+"""The area that it moved with fades by a factor of e over this distance."""
+AREA_FADE = 0.93
+"""And by this factor with each move, so that someone who sits down behind a desk is no remnant for long."""
 LOOMING = 0.7
 """The certainty from which a large track goes on gaining evidence while the view is in doubt."""
 REST_SECONDS = 0.5
@@ -120,19 +124,20 @@ class MotionFilter:
 class Evidence:
     """One track's. Its movement counts from nothing again each time that it is found to have moved."""
 
-    def __init__(self, track: native.Track) -> None:
+    def __init__(self, track: native.Track, parent: "Evidence | None") -> None:
         self._track = track
-        self._moved = -inf
-        """When it last did so, while it is motion."""
-        self._moving_area = 0.0
-        self._presence = 0.0
+        self._moved: float = parent._moved if parent and track.is_established else -inf
+        """When it last did so, while it is motion. Each half of a divided track goes on as it was."""
+        self._moving_area: float = parent._moving_area if parent else 0
+        """The area that it, or what it broke away from, has lately moved with."""
+        self._presence: float = parent._presence if parent else 0
         """It has lasted long enough at 1."""
         self._is_looming = False
         """It was large and certain when the view was last clear, so it may be what has filled the view."""
         self._restart(JITTER * sqrt(track.box[2] * track.box[3]))
 
     def _restart(self, jitter: float) -> None:
-        self._origin = self._track.box
+        self._origin = self._track.visible_box
         self._jitter = jitter
         self._furthest = 0.0
         """That it has been from its origin, in pixels."""
@@ -143,15 +148,15 @@ class Evidence:
         track = self._track
         area, clock = track.area, track.seen
         if clock - self._moved < REST_SECONDS:
+            self._moving_area = max(self._moving_area, area)
             return True
         advance = self._advance()
         counts = (now.settled or self._is_looming) and area >= now.min_area
         if counts:
             self._add(now, advance)
             if self._is_enough(now):
-                self._moving_area = max(
-                    area, self._moving_area * exp((self._moved - clock) / REMNANT_SECONDS)
-                )
+                fade = AREA_FADE * exp(-self._furthest / sqrt(track.box[2] * track.box[3]) / AREA_SIDES)
+                self._moving_area = max(area, fade * self._moving_area)
                 self._moved = clock
                 self._restart(0)
         is_remnant = area < REMNANT_SHARE * self._moving_area and not track.is_merged
@@ -193,7 +198,7 @@ class Evidence:
 
     def _advance(self) -> float:
         """By how many sides it has gone further than before. Swaying and flicker soon go no further."""
-        x, y, width, height = self._track.box
+        x, y, width, height = self._track.visible_box
         left, top, old_width, old_height = self._origin
         gone = hypot(_gone(x - left, width - old_width), _gone(y - top, height - old_height))
         if gone <= self._furthest:

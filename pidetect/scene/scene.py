@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pidetect.detect.result import Result
 from pidetect.frame import Frame
 from pidetect.kernels import native
-from pidetect.scene.areas import Areas
-from pidetect.scene.episodes import Episodes, Moment
+from pidetect.scene.areas import SceneAreas
+from pidetect.scene.episodes import Episodes, FrameTime
 from pidetect.scene.evidence import Evidence, MotionFilter
-from pidetect.scene.history import History
 from pidetect.scene.observation import Ending, Observation, SceneEvent, SceneObject, TrackEvent
+from pidetect.scene.track_log import TrackLog
 from pidetect.settings.scene import SceneSettings
 
 ZONE_MEMORY_SECONDS = 3.0
@@ -19,7 +19,7 @@ ZONE_MEMORY_SECONDS = 3.0
 @dataclass(slots=True)
 class _Object:
     evidence: Evidence
-    history: History
+    log: TrackLog
     zones_passed: dict[str, float] = field(default_factory=dict)
     """When it was last in each zone, while it is not confirmed."""
 
@@ -29,7 +29,7 @@ class Scene:
         self._settings, self._still_seconds = settings, still_seconds
         self._episodes = Episodes()
         self._objects: dict[int, _Object] = {}
-        self._now = Moment(0, 0.0, 0.0)
+        self._now = FrameTime(0, 0.0, 0.0)
         self._events: list[SceneEvent] = []
         self._tracks: list[TrackEvent] = []
         self._next_id = 1
@@ -45,7 +45,7 @@ class Scene:
         self._settings, self._still_seconds = settings, still_seconds
         self._apply_settings()
         for each in self._objects.values():
-            each.history.review_zones()
+            each.log.review_zones()
 
     def forget_objects(self) -> None:
         """Give up every track. Their last events come with the next frame's."""
@@ -62,7 +62,7 @@ class Scene:
 
     def observe(self, result: Result, frame: Frame) -> Observation:
         """Take in a frame and the detector's result for it."""
-        now = self._now = Moment(frame.index, frame.time, frame.clock)
+        now = self._now = FrameTime(frame.index, frame.time, frame.clock)
         if result.scene_change:
             self.forget_objects()
             self._events += self._episodes.scene_change(now)
@@ -86,7 +86,7 @@ class Scene:
         )
 
     def _apply_settings(self) -> None:
-        self._areas = Areas(self._settings, *self._layout)
+        self._areas = SceneAreas(self._settings, *self._layout)
         self._filter = MotionFilter(self._settings, self._still_seconds, *self._layout[0])
 
     def _tracker_for(self, result: Result) -> native.Tracker:
@@ -104,7 +104,7 @@ class Scene:
         known = self._objects.get(track.id) or self._add(track)
         confirmed = known.evidence.update(self._filter)
         box = self._areas.box_of(track)
-        known.history.record(self._now, box)
+        known.log.record(self._now, box)
         if not track.is_established and not confirmed and track.area < self._filter.min_area:
             return None
         zones = self._areas.zones
@@ -122,9 +122,9 @@ class Scene:
 
     def _add(self, track: native.Track) -> _Object:
         parent = self._objects.get(track.parent)
-        left_in = parent.history.episode if parent else None
-        history = History(track, self._layout[2], self._now, self._areas.box_of(track), left_in)
-        added = self._objects[track.id] = _Object(Evidence(track), history)
+        left_in = parent.log.episode if parent else None
+        log = TrackLog(track, self._layout[2], self._now, self._areas.box_of(track), left_in)
+        added = self._objects[track.id] = _Object(Evidence(track, parent.evidence if parent else None), log)
         return added
 
     def _take_zones_passed(self, known: _Object, found: SceneObject) -> list[str]:
@@ -140,15 +140,15 @@ class Scene:
         ]
 
     def _report(self, found: SceneObject) -> None:
-        history = self._objects[found.id].history
+        log = self._objects[found.id].log
         if found.confirmed:
-            history.episode = self._episodes.number
-        self._tracks += history.report(self._areas, self._settings.stationary_seconds)
-        if history.episode is not None:
-            found.clearest = history.take_view(self._areas) and found.confirmed
+            log.episode = self._episodes.number
+        self._tracks += log.report(self._areas, self._settings.stationary_seconds)
+        if log.episode is not None:
+            found.clearest = log.take_view(self._areas) and found.confirmed
 
     def _close(self, number: int) -> None:
-        self._tracks += self._objects.pop(number).history.close(self._areas)
+        self._tracks += self._objects.pop(number).log.close(self._areas)
 
     def _take_events(self) -> tuple[list[SceneEvent], list[TrackEvent]]:
         taken, self._events, self._tracks = (self._events, self._tracks), [], []

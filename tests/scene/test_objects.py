@@ -116,6 +116,11 @@ def test_two_who_come_in_side_by_side_are_told_apart():
     assert [found.box[2:] for found in last.objects] == [pytest.approx((32, 80), abs=5)] * 2
 
 
+def test_the_next_car_in_a_lane_is_another_object():
+    observations = watch(lambda time: [(100, 40 * time - 40, 50, 40), (100, 40 * time - 88, 50, 40)], 4)
+    assert [found.box[3] for found in observations[-1].objects] == [40, 40]
+
+
 def test_a_car_that_passes_behind_a_post_stays_one():
     post = ((0.49, 0), (0.51, 0), (0.51, 1), (0.49, 1))
     assert len(ids_of(watch(lambda time: [(100 * time - 110, 120, 110, 45)], 4, ignore=(post,)))) == 1

@@ -84,6 +84,16 @@ def case_frames(data, name, view="office"):
         yield Frame(index, index / fps, index / fps, (cv2.imdecode(jpeg, cv2.IMREAD_COLOR),))
 
 
+def crossing_frames(data, fps, height, start, seconds):
+    """Someone of this height in pixels crosses the published view."""
+    stage = _stage(data, "office")
+    for index in range(round((start + seconds) * fps)):
+        picture = _case_maker(data)["cross"](
+            stage, stage.empty(index / fps), index / fps, start, height, seconds
+        )
+        yield Frame(index, index / fps, index / fps, (picture.clip(0, 255).astype(np.uint8),))
+
+
 @cache
 def _stage(data, view):
     maker = _case_maker(data)

@@ -31,7 +31,7 @@ cdef int by_size(const void* a, const void* b) noexcept nogil:
 
 
 @cython.final
-cdef class Foreground:
+cdef class Blobs:
     cdef Memory memory
     cdef Py_ssize_t width, height, cell  # in pixels
     cdef Rect extent  # what both the frame and the cells cover

@@ -6,8 +6,8 @@ from typing import Any
 
 from pidetect.arrays import Flags
 from pidetect.kernels import native
-from pidetect.scene.areas import Areas
-from pidetect.scene.episodes import Moment
+from pidetect.scene.areas import SceneAreas
+from pidetect.scene.episodes import FrameTime
 from pidetect.scene.observation import Rectangle, TrackEvent, TrackEventType
 from pidetect.scene.polylines import outline_of, simplified
 
@@ -31,22 +31,22 @@ OBSCURED_WORTH = 0.3
 
 @dataclass(slots=True)
 class _Step:
-    moment: Moment
+    at: FrameTime
     box: Rectangle
     feet: complex
     """The middle of the box's bottom edge, as x + yj."""
 
 
-def _step(now: Moment, box: Rectangle) -> _Step:
+def _step(now: FrameTime, box: Rectangle) -> _Step:
     x, y, width, height = box
     return _Step(now, box, complex(x + width / 2, y + height - 0.5))
 
 
-class History:
+class TrackLog:
     """It is recorded from the first sighting, and reported from when `episode` is set."""
 
     def __init__(
-        self, track: native.Track, cell: int, now: Moment, box: Rectangle, left_in: int | None
+        self, track: native.Track, cell: int, now: FrameTime, box: Rectangle, left_in: int | None
     ) -> None:
         self.episode: int | None = None
         self._left_in = left_in
@@ -63,11 +63,11 @@ class History:
         self._outline: tuple[int, int, Flags] | None = None
         self._is_still = False
 
-    def record(self, now: Moment, box: Rectangle) -> None:
+    def record(self, now: FrameTime, box: Rectangle) -> None:
         step, last, side = _step(now, box), self._steps[-1], sqrt(box[2] * box[3])
         if abs(step.feet - last.feet) + abs(box[3] - last.box[3]) > LEAST_STEP * side:
-            if now.clock - last.moment.clock > PAUSE_SECONDS:
-                self._steps.append(_Step(self._latest.moment, last.box, last.feet))
+            if now.clock - last.at.clock > PAUSE_SECONDS:
+                self._steps.append(_Step(self._latest.at, last.box, last.feet))
             self._steps.append(step)
             if abs(step.feet - self._stop.feet) > STATIONARY_RADIUS * side:
                 self._stop, self._is_still = step, False
@@ -78,7 +78,7 @@ class History:
                 self._steps += _simplified(unreported)
         self._latest = step
 
-    def take_view(self, areas: Areas) -> bool:
+    def take_view(self, areas: SceneAreas) -> bool:
         """Keep this frame's outline if it is the clearest so far, and say whether it is."""
         track = self._track
         worth = track.area * track.confidence
@@ -92,9 +92,9 @@ class History:
         self._best_view, self._outline = worth, outline
         return True
 
-    def report(self, areas: Areas, stationary_seconds: float) -> list[TrackEvent]:
+    def report(self, areas: SceneAreas, stationary_seconds: float) -> list[TrackEvent]:
         """What it has done since the last report."""
-        stayed = self._latest.moment.clock - self._stop.moment.clock
+        stayed = self._latest.at.clock - self._stop.at.clock
         has_stopped = stayed >= stationary_seconds and not self._is_still
         if has_stopped and self.episode is None:
             self.episode = self._left_in
@@ -110,7 +110,7 @@ class History:
         """Have the next report check where it stands, because the zones have changed."""
         self._steps.append(self._latest)
 
-    def close(self, areas: Areas) -> list[TrackEvent]:
+    def close(self, areas: SceneAreas) -> list[TrackEvent]:
         """The last events of an object that is gone. They have the time at which it was last seen."""
         if self.episode is None:
             return []
@@ -118,13 +118,13 @@ class History:
         self._steps.append(last)
         events = self._passages(areas)
         events += [self._leave(name, last) for name in list(self._entered)]
-        duration = last.moment.clock - self._steps[0].moment.clock
+        duration = last.at.clock - self._steps[0].at.clock
         return [
             *events,
             self._event("done", last, duration=duration, path=self._path(), outline=self._corners()),
         ]
 
-    def _passages(self, areas: Areas) -> list[TrackEvent]:
+    def _passages(self, areas: SceneAreas) -> list[TrackEvent]:
         events = []
         for index in range(self._reported, len(self._steps)):
             before, step = self._steps[max(index - 1, 0)], self._steps[index]
@@ -135,24 +135,24 @@ class History:
                     events.append(self._event("cross", step, line=name, direction=direction))
             for name, zone in under_feet.items():
                 if name not in self._entered and zone.admits(step.box):
-                    self._entered[name] = step.moment.clock
+                    self._entered[name] = step.at.clock
                     events.append(self._event("enter", step, zone=name))
         self._reported = len(self._steps)
         return events
 
     def _leave(self, zone: str, step: _Step) -> TrackEvent:
-        return self._event("leave", step, zone=zone, duration=step.moment.clock - self._entered.pop(zone))
+        return self._event("leave", step, zone=zone, duration=step.at.clock - self._entered.pop(zone))
 
     def _event(self, kind: TrackEventType, step: _Step, **details: Any) -> TrackEvent:
         assert self.episode is not None
-        moment = step.moment
-        return TrackEvent(kind, moment.time, moment.frame, self.episode, self._track.id, step.box, **details)
+        at = step.at
+        return TrackEvent(kind, at.time, at.frame, self.episode, self._track.id, step.box, **details)
 
     def _path(self) -> tuple[tuple[float, int, int], ...]:
         # Times are counted back from the last by the clock, since the Unix time may have stepped on the way.
-        offset = self._latest.moment.time - self._latest.moment.clock
+        offset = self._latest.at.time - self._latest.at.clock
         steps = _simplified([*self._steps, self._latest])
-        return tuple((step.moment.clock + offset, int(step.feet.real), int(step.feet.imag)) for step in steps)
+        return tuple((step.at.clock + offset, int(step.feet.real), int(step.feet.imag)) for step in steps)
 
     def _corners(self) -> tuple[tuple[int, int], ...]:
         if self._outline is None:
@@ -163,7 +163,7 @@ class History:
 
 
 def _simplified(steps: list[_Step]) -> list[_Step]:
-    by_clock = {step.moment.clock: step for step in steps}
+    by_clock = {step.at.clock: step for step in steps}
     steps = list(by_clock.values())
     if len(steps) <= PATH_POINTS:
         return steps
