@@ -11,6 +11,8 @@ from pidetect.settings.scene import Line, Polygon, SceneSettings
 
 ZONE_SHARE = 0.1
 """An object is in a zone when this much of it is inside, or it covers this much of the zone."""
+MOST_CELLS = 320
+"""Areas are drawn on no more cells than this along a side, which bounds their memory."""
 
 
 def inside(polygon: Polygon, height: int, width: int) -> Flags:
@@ -43,11 +45,12 @@ class SceneAreas:
     def __init__(
         self, settings: SceneSettings, shape: tuple[int, int], grid: tuple[int, int], cell: int
     ) -> None:
-        self.height, self.width = shape
+        self.height, self.width = (min(side, cells * cell) for side, cells in zip(shape, grid, strict=True))
+        step = -(-max(grid) // MOST_CELLS)
+        grid, cell = (-(-grid[0] // step), -(-grid[1] // step)), cell * step
+        heights = settings.zone_heights
         self.zones = {
-            name: Zone(
-                _Cells(inside(polygon, *grid), cell), settings.zone_heights.get(name, (0, 1)), self.height
-            )
+            name: Zone(_Cells(inside(polygon, *grid), cell), step, heights.get(name, (0, 1)), self.height)
             for name, polygon in settings.zones.items()
         }
         self.lines = {name: CountingLine(line, *shape) for name, line in settings.lines.items()}
@@ -89,8 +92,10 @@ class _Cells:
 
 
 class Zone:
-    def __init__(self, cells: _Cells, heights: tuple[float, float], picture_height: int) -> None:
+    def __init__(self, cells: _Cells, step: int, heights: tuple[float, float], picture_height: int) -> None:
         self._cells = cells
+        self._step = step
+        """The detector's cells along the side of one of these."""
         self._picture_height = picture_height
         self._least, self._greatest = (share * picture_height for share in heights)
 
@@ -108,6 +113,7 @@ class Zone:
         if share in (0, 1):  # Most boxes are wholly outside or inside.
             return bool(share)
         left, top, own = track.cells()
+        own, top, left = own[:: self._step, :: self._step], top // self._step, left // self._step
         zone = self._cells.flags[top : top + own.shape[0], left : left + own.shape[1]]
         return bool(
             np.count_nonzero(own & zone) > ZONE_SHARE * min(int(np.count_nonzero(own)), self._cells.count)

@@ -4,11 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from pidetect.detect.result import Result
 from pidetect.errors import SettingsError
 from pidetect.scene.areas import ignored_pixels, inside
 from pidetect.settings.scene import SceneSettings
 from pidetect.settings.validate import changed
-from tests.support.masks import story, walker, watch
+from tests.support.masks import observe, scene_with, story, walker, watch
 
 polygons = st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1)), min_size=3, max_size=8).map(tuple)
 LEFT = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
@@ -93,3 +94,12 @@ def test_a_narrow_zone_crossed_before_confirmation_still_counts():
 def test_a_bad_zone_is_refused_by_name(polygon, cause):
     with pytest.raises(SettingsError, match=f"zones.path.*{cause}"):
         changed(SceneSettings(), {"zones.path": polygon})
+
+
+@given(st.integers(321, 1400), st.integers(0, 100), st.integers(0, 100))
+def test_zones_hold_at_sizes_where_they_are_drawn_coarsely(width, right, below):
+    mask = np.zeros((301, width), np.uint8)
+    mask[100 - below // 2 : 301 - below, 20 : width - right] = 255
+    result = Result(np.zeros((0, 2), np.int32), np.zeros(0, bool), mask, "drawn")
+    scene = scene_with(zones={"left": LEFT, "right": RIGHT, "top": ((0, 0), (1, 0), (1, 0.1), (0, 0.1))})
+    assert observe(scene, result, 0, 0).objects[0].zones == ("left", "right")
