@@ -59,7 +59,7 @@ neon: $(VENV)/.test ## Run the kernels' tests on aarch64, under qemu
 # With these limits glibc keeps PyTorch's buffers between steps, which saves a third of the time.
 train: export MALLOC_MMAP_THRESHOLD_ := 2000000000
 train: export MALLOC_TRIM_THRESHOLD_ := 2000000000
-train: $(VENV)/.test ## Train auto's network on $PIDETECT_DATA; ARGS goes to it (docs/training.md)
+train: $(VENV)/.test ## Train auto's network on $PIDETECT_DATA; ARGS goes to it (docs/auto.md)
 	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[train]'
 	$(BIN)/python -m training $(ARGS)
 

@@ -93,7 +93,7 @@ def draw(rows: list[Row]) -> None:
         colour, place = "#c2255c" if row.name in MODES else "#495057", (row.milliseconds, row.scores[0][1])
         axes.scatter(*place, color=colour)
         axes.annotate(row.name, place, (0, 7), textcoords="offset points", ha="center", color=colour)
-    axes.set(xscale="log", ylabel="mask F1, mean of seven videos", title="pidetect (red) and its peers")
+    axes.set(xscale="log", ylabel="mask F1, mean of fourteen videos", title="pidetect (red) and its peers")
     axes.set(xlabel="ms for a 640x480 colour frame, with FAST, on one x86 core", xmargin=0.1, ymargin=0.12)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.grid(alpha=0.25)
@@ -103,7 +103,7 @@ def draw(rows: list[Row]) -> None:
 def main() -> None:
     with quiet_stdout() as out:
         rows = measure()
-        print_table(["method", "seven videos", "two relit", "ms"], file=out)
+        print_table(["method", "fourteen videos", "two relit", "ms"], file=out)
         for row in rows:
             scores = (f"{keypoints:.3f} / {mask:.3f}" for keypoints, mask in row.scores)
             print_row(row.name, *scores, f"{row.milliseconds:.2f}", file=out)

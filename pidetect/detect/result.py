@@ -21,9 +21,9 @@ class Result:
     confidence: Image
     """For each cell, 0 to 255: how surely it is foreground. Only `auto` has values between."""
     mode: str
-    """The method that leads: the detector's mode or, in `auto`, `lfbbm+` or `pbas`."""
+    """The detector's mode. `auto` reports `lfbbm+` while that has a model of most of the view, else `pbas`."""
     reason: str = ""
-    """Why that method leads, in a few words."""
+    """Why `auto` reports that, in a few words."""
     settled: bool = True
     """False while the model is new or the whole view is in doubt; foreground is then no proof of motion."""
     scene_change: bool = False

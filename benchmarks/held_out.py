@@ -1,0 +1,70 @@
+"""Scores each labelled video with weights that were trained without it: `python -m benchmarks.held_out`.
+
+It trains on each half of the videos in turn, with and without LFBBM+'s layers, and needs the `train` extra.
+The weights are kept in build/held_out; delete them to train again.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+import cv2
+
+from benchmarks.accuracy import print_scores
+from pidetect.detect.auto import Auto
+from pidetect.detect.network import INPUTS, packed, read_weights
+from pidetect.lab.dataset import find_videos
+from pidetect.settings.detector import DetectorSettings
+from tests.support.accuracy import measure
+
+HALVES = (
+    ("highway", "canoe", "Candela", "campus", "Board", "busStation", "WavingTrees"),
+    ("office", "traffic", "HighwayI", "CAVIAR2", "Curtain", "rain", "IBMtest2"),
+)
+BLANKED = {
+    "auto": [],
+    "without LFBBM+'s layers": [name for name in INPUTS if name.startswith(("known", "novel"))],
+}
+FOLDER = Path(__file__).parents[1] / "build/held_out"
+
+
+def weights_without(half: int, blanked: list[str], share: float) -> Path:
+    path = FOLDER / f"{half}-{len(blanked)}-{share}.npz"
+    if not path.exists():
+        FOLDER.mkdir(parents=True, exist_ok=True)
+        options = ["--output", path, "--share", str(share), "--leave-out", *HALVES[half]]
+        options += ["--blank", *blanked] if blanked else []
+        subprocess.run([sys.executable, "-m", "training", *options], check=True)
+    return path
+
+
+def detector_with(path: Path):
+    weights, settings, auto, clock = packed(read_weights(path)), DetectorSettings(), None, None
+
+    def process(frame):
+        nonlocal auto, clock
+        auto = auto or Auto(frame.width, frame.height, True, weights)
+        elapsed, clock = 1 / 30 if clock is None else frame.clock - clock, frame.clock
+        return auto.process(frame.planes, elapsed, True, settings)
+
+    return process
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--share", type=float, default=0.3, help="of the scenes and steps of `make train`")
+    share = parser.parse_args().share
+    cv2.setNumThreads(1)
+    videos, scores = find_videos(Path(os.environ["PIDETECT_DATA"])), {}
+    for half, names in enumerate(HALVES):
+        paths = {name: weights_without(half, blanked, share) for name, blanked in BLANKED.items()}
+        methods = {name: partial(detector_with, path) for name, path in paths.items()}
+        scores |= measure([video for video in videos if video.name in names], methods, ["plain"])
+    print_scores(scores, "plain")
+
+
+if __name__ == "__main__":
+    main()
