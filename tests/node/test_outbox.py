@@ -346,3 +346,19 @@ def test_a_clock_is_unset_only_if_nothing_keeps_it(
     if hardware_clock:
         (tmp_path / "since_epoch").write_text(f"{hardware_clock():.0f}\n")
     assert wall_clock.ClockState.now().unset == unset
+
+
+@pytest.mark.parametrize(
+    ("script", "unset"), [("echo yes", False), ("echo no", True), ("exit 1", True), (None, True)]
+)
+def test_in_the_sandbox_systemd_is_asked_about_chrony_and_ntpd(tmp_path, monkeypatch, script, unset):
+    monkeypatch.setattr(wall_clock, "_libc", Kernel(None))
+    monkeypatch.setattr(wall_clock, "TIMESYNCD_FLAG", tmp_path / "timesync" / "synchronized")
+    monkeypatch.setattr(wall_clock, "HARDWARE_CLOCK", tmp_path / "absent")
+    monkeypatch.setattr(wall_clock, "DEVICE_TREE", tmp_path)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    if script:
+        (tmp_path / "timedatectl").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "timedatectl").chmod(0o755)
+    wall_clock._ask_timedatectl.cache_clear()
+    assert wall_clock.ClockState.now().unset == unset

@@ -2,8 +2,9 @@
 
 import ctypes
 import math
+import subprocess
 import time
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +18,10 @@ UNSYNCHRONISED_MICROSECONDS = 16_000_000
 """The kernel's `maxerror` while nothing keeps its clock. `timedatectl` tests the same."""
 HARDWARE_CLOCK_TOLERANCE_SECONDS = 86400
 """It may keep local time. A Pi 5's starts from 1970 if it has no battery."""
+ASK_SECONDS = 60
+"""How long an answer from `timedatectl` holds, unless the clock is stepped. Asking starts two processes."""
+ANSWER_SECONDS = 2
+"""The wait for that answer, which delays events."""
 
 HARDWARE_CLOCK = Path("/sys/class/rtc/rtc0/since_epoch")
 DEVICE_TREE = Path("/sys/firmware/devicetree")
@@ -36,7 +41,7 @@ class ClockState(Struct, frozen=True, gc=False):
     @classmethod
     def now(cls) -> Self:
         unset = not (_keeps_time_while_off() or _is_synchronised())
-        return cls(_boot_id(), time.time() - time.clock_gettime(time.CLOCK_BOOTTIME), unset)
+        return cls(_boot_id(), _boot_time(), unset)
 
     def step_until(self, later: "ClockState") -> float:
         """The seconds by which the clock was stepped since. After a reboot that is unknown, and 0."""
@@ -61,6 +66,10 @@ class ClockWatcher:
         return min(self._present, self._before_step, key=lambda state: abs(state.boot_time + uptime - recent))
 
 
+def _boot_time() -> float:
+    return time.time() - time.clock_gettime(time.CLOCK_BOOTTIME)
+
+
 @cache
 def _boot_id() -> str:
     try:
@@ -80,7 +89,21 @@ def _keeps_time_while_off() -> bool:
 
 
 def _is_synchronised() -> bool:
+    if TIMESYNCD_FLAG.exists():
+        return True
     timex = (ctypes.c_long * 64)()  # `struct timex` with room to spare; all zeros only reads the state
-    # The unit's ProtectClock= forbids even this question, which leaves only systemd-timesyncd's word.
-    has_answered, max_error = _libc.adjtimex(timex) >= 0, timex[3]
-    return (has_answered and max_error < UNSYNCHRONISED_MICROSECONDS) or TIMESYNCD_FLAG.exists()
+    if _libc.adjtimex(timex) >= 0:
+        return bool(timex[3] < UNSYNCHRONISED_MICROSECONDS)
+    # The unit's ProtectClock= refuses that call, and chrony and ntpd leave no flag.
+    has_timesyncd = TIMESYNCD_FLAG.parent.exists()
+    return not has_timesyncd and _ask_timedatectl((round(_boot_time()), time.monotonic() // ASK_SECONDS))
+
+
+@lru_cache(maxsize=1)
+def _ask_timedatectl(_cache_key: object) -> bool:
+    """systemd-timedated makes the same call, outside the sandbox."""
+    command = ["timedatectl", "show", "--value", "--property=NTPSynchronized"]
+    try:
+        return subprocess.run(command, capture_output=True, timeout=ANSWER_SECONDS).stdout.strip() == b"yes"
+    except (OSError, subprocess.TimeoutExpired):
+        return False
