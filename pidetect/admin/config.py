@@ -14,6 +14,8 @@ from pidetect.settings.load import Sources, differences
 from pidetect.settings.schema import Settings
 from pidetect.settings.validate import checked, flattened
 
+ZONES, HEIGHTS = "scene.zones", "scene.zone_heights"
+
 
 class ConfigEditor:
     """One config file, and the daemons that read it."""
@@ -48,10 +50,11 @@ class ConfigEditor:
         """Sets dotted keys, or removes those given `None`. Says what each daemon made of it."""
         with self._locked():
             old = new = self.read()
+            unknown = self._unknown_entries(values)
+            values = self._remote_zones_limited_by(values) | _heights_of_removed_zones(values) | dict(values)
             for name, value in values.items():
                 parts = _parts_to_remove(name, old) if value is None else _key_parts(name)
                 new = new.with_value(parts, None if value is None else checked(Settings, name, value))
-            unknown = self._unknown_entries(values)
             try:
                 self._write(old, new, values)
             except BadSettingError as error:
@@ -68,6 +71,20 @@ class ConfigEditor:
             keys = self._keys_changed(old, new)
             self._write(old, new, keys)
         return self._reload(keys)
+
+    def _remote_zones_limited_by(self, values: Mapping[str, object]) -> dict[str, object]:
+        """The file must be valid by itself, so a zone that was added remotely joins its heights there."""
+        try:
+            in_force = self._sources[0].load().scene.zones
+            in_file = self._sources[0].without_remote_changes(self.read()).scene.zones
+        except SettingsError:
+            return {}
+        limited: list[str] = []
+        for name, value in values.items():
+            if value is not None and is_within(name, HEIGHTS):
+                _, entry = find_key(Settings, name)
+                limited += [entry] if entry else checked(Settings, name, value)
+        return {f"{ZONES}.{zone}": in_force[zone] for zone in limited if zone in in_force.keys() - in_file}
 
     def _unknown_entries(self, values: Mapping[str, object]) -> list[str]:
         """The zones or lines to be removed that do not exist, as after a slip in a name."""
@@ -135,6 +152,11 @@ class ConfigEditor:
             yield
         finally:
             os.close(descriptor)
+
+
+def _heights_of_removed_zones(values: Mapping[str, object]) -> dict[str, object]:
+    removed = (name for name, value in values.items() if value is None and is_within(name, ZONES))
+    return {HEIGHTS + name.removeprefix(ZONES): None for name in removed}
 
 
 def _key_parts(name: str) -> list[str]:

@@ -53,7 +53,7 @@ def changed_in_turn(settings: AnySection, changes: Iterable[tuple[str, object]])
     return _rebuilt(settings, values, prefix="")
 
 
-def checked(section: type[Section], name: str, value: object) -> object:
+def checked(section: type[Section], name: str, value: object) -> Any:
     """One value as it would be kept. Rules across keys are not applied."""
     key, entry = find_key(section, name)
     return _checked(key, value) if entry is None else _with_entry(key, {}, entry, value)[entry]

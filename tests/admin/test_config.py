@@ -241,6 +241,26 @@ def test_set_wins_over_the_services_remote_changes(config, machine):
     assert "remote" not in origins().values()
 
 
+@pytest.mark.parametrize(
+    "words", [("scene.zone_heights.a", "[0.2, 1]"), ("scene.zone_heights", "{a = [0.2, 1]}")]
+)
+def test_a_zone_that_was_added_remotely_takes_heights_and_moves_to_the_file(config, words):
+    Sources().change_remotely(Sources().load(), {"scene.zones": {"a": TRIANGLE, "b": TRIANGLE}})
+    zones = Sources().load().scene.zones
+    pidetect("config", "set", *words)
+    scene = Sources().load().scene
+    assert (scene.zones, scene.zone_heights) == (zones, {"a": (0.2, 1)})
+    assert [origins()[f"scene.zones.{zone}"] for zone in "ab"] == ["file", "remote"]
+
+
+def test_a_zone_that_is_unset_takes_its_heights_with_it(config):
+    pidetect("config", "set", "scene.zones.a", str(TRIANGLE), "scene.zone_heights.a", "[0.2, 1]")
+    Sources().change_remotely(Sources().load(), {"scene.zones.b": TRIANGLE, "scene.zone_heights.b": [0.2, 1]})
+    pidetect("config", "unset", "scene.zones.a", "scene.zones.b")
+    settings = Sources().load()
+    assert (settings.scene.zones, Sources().remote_problem(settings)) == ({}, None)
+
+
 def test_edit_saves_a_valid_text_which_wins_over_remote_changes(config, monkeypatch):
     Sources().change_remotely(Sources().load(), {"detector.mode": "lfbbm", "detector.threshold": 9})
     use_editor(monkeypatch, "sed -i s/mog/pbas/")
