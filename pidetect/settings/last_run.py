@@ -43,6 +43,8 @@ class LastRun(Struct, frozen=True):
     location: Location
     outboxes_left: tuple[Location, ...] = ()
     """Earlier locations whose events could not be moved yet."""
+    clips_left: tuple[Location, ...] = ()
+    """Earlier locations that still had clips when the run began."""
 
 
 @dataclass(frozen=True)

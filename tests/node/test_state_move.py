@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 import pytest
@@ -7,6 +8,7 @@ from pidetect.node.state_move import move_state
 from pidetect.node.uplink.outbox import Outbox
 from pidetect.scene.observation import SceneEvent
 from pidetect.settings.load import Sources
+from tests.support.broker import wait_until
 
 
 @pytest.fixture
@@ -61,3 +63,34 @@ def test_nothing_is_taken_while_the_old_name_still_runs(start_as):
     with outbox_of(porch):
         assert waiting(start_as("shed")) == []
     assert len(waiting(start_as("shed"))) == 2
+
+
+def test_its_own_clips_follow_to_a_new_folder_even_after_a_failure(tmp_path, caplog):
+    def start_in(folder):
+        (tmp_path / "config.toml").write_text(f'name = "porch"\nstate_dir = "{tmp_path / folder}"\n')
+        sources = Sources(tmp_path / "config.toml")
+        move_state(sources, sources.load())
+        return tmp_path / folder / "clips"
+
+    own = {
+        "2027-01-02T03.14.07_porch.mp4",
+        "2027-01-02T03.14.07_porch_2.mp4",
+        "2026-12-01T10.00.00_porch.avi",
+    }
+    others = {"2027-01-02T03.14.07_porch_east.mp4", "keep.mp4"}
+    old = start_in("old")
+    old.mkdir()
+    for name in own | others:
+        (old / name).write_text(name)
+        os.utime(old / name, (1000, 1000))
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "clips").touch()
+
+    new = start_in("new")
+    wait_until(lambda: "Some clips stay" in caplog.text)
+    new.unlink()
+    start_in("new")
+    wait_until(lambda: {path.name for path in old.iterdir()} == others)
+    assert {path.name: (path.read_text(), path.stat().st_mtime) for path in new.iterdir()} == {
+        name: (name, 1000) for name in own
+    }
