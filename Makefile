@@ -5,6 +5,8 @@ export VENV ?= .venv
 JOBS ?= 4
 
 BIN := $(VENV)/bin
+# The linter and formatter of the coordinator's page; see deno.json.
+DENO := DENO_NO_UPDATE_CHECK=1 $(BIN)/deno --quiet
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 APT := $(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300
 
@@ -46,6 +48,8 @@ lint: $(VENV)/.test ## Check style, types and the direction of imports
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/cython-lint $(filter %.pyx %.pxd %.pxi,$(PACKAGE_SOURCES))
+	$(DENO) lint
+	$(DENO) fmt --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	shellcheck --check-sourced --external-sources --source-path=SCRIPTDIR $(SCRIPTS)
@@ -66,9 +70,10 @@ train: $(VENV)/.test ## Train auto's network on $PIDETECT_DATA; ARGS goes to it 
 docs: $(VENV)/.test ## Make the settings reference and the example config from the schema
 	$(BIN)/python -m pidetect.settings.reference
 
-format: $(VENV)/.test ## Format the Python
+format: $(VENV)/.test ## Format the Python, JavaScript and CSS
 	$(BIN)/ruff check --fix-only
 	$(BIN)/ruff format
+	$(DENO) fmt
 
 clean: ## Remove the venv and all that was built
 	rm -rf .venv build dist *.egg-info .*_cache .hypothesis pidetect/kernels/*.so

@@ -39,7 +39,7 @@ function say(note) {
 }
 
 async function load(get) {
-  const { view, camera, ...period } = chosen();
+  const { view: _view, camera, ...period } = chosen();
   if (!camera) return say(fleet.cameras ? "No cameras yet." : "Loading…");
   const { json } = await get(`activity?${query({ camera, ...periodOf(period) })}`);
   const { layout, heat } = json;

@@ -59,7 +59,8 @@ export class Loader {
   /** `version` is any value that changes when the answer may have. */
   refresh(version) {
     const age = performance.now() - this.#changed;
-    if (age > MAX_AGE_MS || (!this.#busy && version !== this.#version && age > PAUSE_MS))
+    if (age > MAX_AGE_MS || (!this.#busy && version !== this.#version && age > PAUSE_MS)) {
       this.restart(version);
+    }
   }
 }

@@ -13,8 +13,7 @@ import { Tile } from "./tile.js";
 const TILES_AT_ONCE = 24;
 const CROWDED = 8; // With more cameras than this, tiles are smaller.
 const LATEST = "episodes?tracks=true&whole_frame=true&type=all&limit=6";
-const NO_CAMERAS =
-  "No cameras yet. Each appears by itself, if it has the same broker and mqtt.prefix, " +
+const NO_CAMERAS = "No cameras yet. Each appears by itself, if it has the same broker and mqtt.prefix, " +
   "and the broker lets the coordinator read its topics.";
 
 const fillForm = bindForm(byId("camera-filters"));

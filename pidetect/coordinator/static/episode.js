@@ -63,8 +63,9 @@ class Card {
     if (episode === this.#episode) return;
     this.#episode = episode;
     const figures = figuresOf(episode);
-    this.#picture.draw(frameOf(episode), (surface) =>
-      drawOverview(surface, episode, figures, { named: false }),
+    this.#picture.draw(
+      frameOf(episode),
+      (surface) => drawOverview(surface, episode, figures, { named: false }),
     );
     this.#picture.showPhoto(episode.photo);
     this.#picture.say(captionOf(episode));

@@ -1,9 +1,9 @@
 // The Events view: episodes as lanes and as a list, with filters and an export.
 
-import { Loader, address, query } from "./api.js";
+import { address, Loader, query } from "./api.js";
 import { byId, el, fill } from "./dom.js";
 import { episodeList } from "./episode.js";
-import { Filters, WHOLE_FRAME, periodOf } from "./filters.js";
+import { Filters, periodOf, WHOLE_FRAME } from "./filters.js";
 import { fleet } from "./fleet.js";
 import { now, number, sentence } from "./format.js";
 import { lanesOf } from "./lanes.js";
@@ -68,7 +68,7 @@ async function load(get) {
   });
   offerExport();
   const isFiltered = Object.keys(parameters).some((key) =>
-    ["camera", "zone", "type", "period"].includes(key),
+    ["camera", "zone", "type", "period"].includes(key)
   );
   fill(note, !list.items.length && (isFiltered ? "No event matches." : "No events yet."));
   await Promise.all([loadLanes(get, wanted), reviseUnfinished(get, fresh)]);

@@ -45,9 +45,7 @@ export class Filters {
   get #zones() {
     const { camera } = this.#parameters;
     const live = (fleet.cameras ?? []).map((each) => ({ ...each, zones: Object.keys(each.zones ?? {}) }));
-    return [...live, ...this.#places].flatMap((each) =>
-      !camera || each.camera === camera ? each.zones : [],
-    );
+    return [...live, ...this.#places].flatMap((each) => !camera || each.camera === camera ? each.zones : []);
   }
 }
 

@@ -40,8 +40,7 @@ export const number = (value) =>
 
 export const count = (amount, noun) => `${number(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 
-export const traffic = (bytes) =>
-  bytes < 1e6 ? `${number(bytes / 1e3)} kB/s` : `${number(bytes / 1e6)} MB/s`;
+export const traffic = (bytes) => bytes < 1e6 ? `${number(bytes / 1e3)} kB/s` : `${number(bytes / 1e6)} MB/s`;
 
 export const sentence = (word) => word.charAt(0).toUpperCase() + word.slice(1);
 

@@ -30,8 +30,9 @@ export const gapsInWords = (gaps) =>
 /** Each is `{text}`, and has `dismiss()` if it is about something that cannot be mended. */
 export function concernsOf(camera) {
   const texts = camera.problems.map(sentence);
-  if (Math.abs(camera.clock_skew) > SKEW_SECONDS)
+  if (Math.abs(camera.clock_skew) > SKEW_SECONDS) {
     texts.push(`Its clock is ${skewInWords(camera.clock_skew)}`);
+  }
   if (camera.temperature >= HOT_CELSIUS) texts.push(`Running hot: ${number(camera.temperature)} °C`);
   return [...texts.map((text) => ({ text })), ...missingEventsOf(camera)];
 }

@@ -55,7 +55,7 @@ function ticksOf(since, until, most) {
   const step = TICK_STEPS.find((seconds) => seconds >= least) ?? Math.ceil(least / DAY) * DAY;
   const offsetAt = (time) => -60 * new Date(time * 1000).getTimezoneOffset();
   const ticks = [];
-  for (let local = Math.ceil((since + offsetAt(since)) / step) * step; ; local += step) {
+  for (let local = Math.ceil((since + offsetAt(since)) / step) * step;; local += step) {
     const time = local - offsetAt(local - offsetAt(since));
     if (!(time + 0.8 * least <= until)) return ticks;
     ticks.push([time, local % DAY ? shortClock(time, step < 60) : date(time, until - since > 365 * DAY)]);

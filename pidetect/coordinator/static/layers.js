@@ -36,8 +36,9 @@ export function drawLabel({ pen, width }, text, [x, y], ink, paper = colour("scr
 export function drawAreas(surface, areas, { active = [], named = true } = {}) {
   const { pen, width, height } = surface;
   const placed = (points) => points.map(([x, y]) => [x * width, y * height]);
-  for (const polygon of areas?.ignore ?? [])
+  for (const polygon of areas?.ignore ?? []) {
     drawShape(pen, placed(polygon), colour("ignored"), { fill: 0.2, dashes: [2, 3] });
+  }
   for (const [name, polygon] of Object.entries(areas?.zones ?? {})) {
     const corners = placed(polygon);
     const look = active.includes(name) ? { fill: 0.16 } : { fill: 0.05, dashes: [5, 4] };
@@ -58,8 +59,9 @@ export function drawForeground(surface, frame) {
   const zoom = surface.width / frame.width;
   const masked = drawMask(pen, frame.mask, zoom);
   pen.fillStyle = colour("keypoints");
-  for (const [x, y] of frame.keypoints)
+  for (const [x, y] of frame.keypoints) {
     pen.fillRect((x + 0.5) * zoom - 1.25, (y + 0.5) * zoom - 1.25, 2.5, 2.5);
+  }
   for (const { id, box } of frame.objects) {
     const [x, y, width, height] = box.map((value) => value * zoom);
     Object.assign(pen, { strokeStyle: colour("box"), lineWidth: 1.5 });
@@ -92,7 +94,7 @@ export function drawHeat({ pen, width, height }, heat) {
       const share = Math.sqrt(paths / most);
       cells.fillStyle = `hsl(${280 + 130 * share} 95% ${45 + 20 * share}% / ${0.35 + 0.65 * share})`;
       if (paths) cells.fillRect(x, y, 1, 1);
-    }),
+    })
   );
   pen.imageSmoothingQuality = "high";
   pen.drawImage(cells.canvas, 0, 0, width, height);

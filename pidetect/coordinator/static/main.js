@@ -38,8 +38,9 @@ onRoute(() => {
   const { view } = route();
   const link = linkWithoutDialog();
   if (shown) lastSeen.get(shown).scroll = window.scrollY;
-  for (const section of document.querySelectorAll("[data-view]"))
+  for (const section of document.querySelectorAll("[data-view]")) {
     section.hidden = section.dataset.view !== view;
+  }
   if (lastSeen.get(view)?.link !== link) {
     lastSeen.set(view, { link, scroll: 0 });
     views[view].open(route());
@@ -66,8 +67,9 @@ function update(news = {}) {
 }
 
 function trouble() {
-  if (!fleet.reachable)
+  if (!fleet.reachable) {
     return "The coordinator cannot be reached, so this page is out of date. Trying again…";
+  }
   const problems = (fleet.health?.problems ?? []).map((problem) => `${sentence(problem)}.`);
   return [...problems, fleet.stale ? "This page is out of date." : ""].join(" ").trim();
 }
@@ -82,7 +84,7 @@ function summary() {
   return [
     link({}, `${number(online)} of ${number(fleet.cameras.length)} online`, online ? "dot ok" : "dot"),
     troubled > 0 &&
-      link({ troubled: "on" }, `${number(troubled)} ${troubled === 1 ? "needs" : "need"} attention`, "warn"),
+    link({ troubled: "on" }, `${number(troubled)} ${troubled === 1 ? "needs" : "need"} attention`, "warn"),
     moving > 0 && link({ moving: "on" }, `${number(moving)} in motion`, "active"),
   ];
 }

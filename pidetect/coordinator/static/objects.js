@@ -1,6 +1,6 @@
 // The Objects view: all that were recognised, or one of them with its name, episodes and sightings.
 
-import { Loader, ask } from "./api.js";
+import { ask, Loader } from "./api.js";
 import { byId, chip, el, fill, muted } from "./dom.js";
 import { episodeList, nameOf } from "./episode.js";
 import { fleet } from "./fleet.js";
@@ -71,8 +71,9 @@ nameForm.onsubmit = async (event) => {
 function fail(error) {
   const gone = "This object is no longer in the gallery. It has expired, or turned out to be an earlier one.";
   if (error.status === 404) byId("one-object").hidden = true;
-  if (byId("one-object").hidden && !objects.items.length)
+  if (byId("one-object").hidden && !objects.items.length) {
     fill(note, error.status === 404 ? gone : `${sentence(error.message)}.`);
+  }
 }
 
 async function loadAll(get) {

@@ -55,7 +55,7 @@ export class Picture {
     const shape = this.#frame?.width / this.#frame?.height || 4 / 3;
     const width = Math.min(canvas.width, canvas.height * shape);
     const [left, top] = [canvas.width - width, canvas.height - width / shape].map((gap) =>
-      Math.floor(gap / 2),
+      Math.floor(gap / 2)
     );
 
     const pen = canvas.getContext("2d");

@@ -72,10 +72,12 @@ function fail(error) {
 function draw() {
   if (!episode) return;
   const [shown, objects, at] = [episode, figures, time];
-  picture.draw(frameOf(shown), (surface) =>
-    at === null
-      ? drawOverview(surface, shown, objects, { named: true })
-      : drawMoment(surface, shown, objects, at),
+  picture.draw(
+    frameOf(shown),
+    (surface) =>
+      at === null
+        ? drawOverview(surface, shown, objects, { named: true })
+        : drawMoment(surface, shown, objects, at),
   );
   picture.showPhoto(episode.photo);
   slider.value = time === null ? 1 : (time - first) / (last - first);

@@ -9,10 +9,9 @@ export class ShapeRow {
 
   /** Its fields change the shape in place, and then call `onEdit`. */
   constructor(shape, { onChoose, onEdit, onRemove }) {
-    const name =
-      shape.kind === "ignored"
-        ? el("button", { type: "button" }, "Ignored area")
-        : el("input", { value: shape.name, ariaLabel: NAME_LABELS[shape.kind], maxLength: 64 });
+    const name = shape.kind === "ignored"
+      ? el("button", { type: "button" }, "Ignored area")
+      : el("input", { value: shape.name, ariaLabel: NAME_LABELS[shape.kind], maxLength: 64 });
     name.oninput = () => (shape.name = name.value.trim());
     name.onclick = () => onChoose(shape);
     const remove = el("button", { type: "button", onclick: () => onRemove(shape) }, "Remove");

@@ -52,8 +52,9 @@ export function faultOf(shape, shapes) {
   if (namesake && namesake !== shape) return `Another ${kind} has this name.`;
   if (kind === "line") return String(corners[0]) === String(corners[1]) && "Its two ends are at one spot.";
   if (isFlat(corners)) return "Its corners lie on one line, so it covers nothing.";
-  if (heights && !(0 <= heights[0] && heights[0] < heights[1] && heights[1] <= 1))
+  if (heights && !(0 <= heights[0] && heights[0] < heights[1] && heights[1] <= 1)) {
     return "Heights run from 0 to 100%, the smaller first.";
+  }
   return false;
 }
 
@@ -66,7 +67,7 @@ export function blamed(shapes, refusal) {
     return TABLES[shape.kind].flatMap((table) => names.map((name) => `${table}.${name}`));
   };
   const matches = shapes.flatMap((shape) =>
-    keysOf(shape).map((key) => ({ shape, rest: refusal.split(`scene.${key}`)[1] })),
+    keysOf(shape).map((key) => ({ shape, rest: refusal.split(`scene.${key}`)[1] }))
   );
   // One name may begin another, so the longest that fits is meant.
   const [best] = matches.filter(({ rest }) => rest).sort((one, other) => one.rest.length - other.rest.length);

@@ -16,7 +16,7 @@ const rounded = (value) => Math.round(value * 1000) / 1000;
 /** Moves corners together, as far as all of them stay inside the picture. */
 function shifted(corners, shift) {
   const allowed = extents(corners).map(([least, most], axis) =>
-    Math.min(Math.max(shift[axis], -least), 1 - most),
+    Math.min(Math.max(shift[axis], -least), 1 - most)
   );
   return corners.map((corner) => corner.map((value, axis) => rounded(value + allowed[axis])));
 }

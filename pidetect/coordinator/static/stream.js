@@ -20,8 +20,9 @@ export function openStream({ lost, ...handlers }) {
     if (document.hidden) return;
     source = new EventSource(address(`stream?${watched}`));
     connectIn(GIVE_UP_MS);
-    for (const [name, handle] of Object.entries(handlers))
+    for (const [name, handle] of Object.entries(handlers)) {
       source.addEventListener(name, (event) => handle(JSON.parse(event.data)));
+    }
     const { url } = source;
     source.addEventListener("health", () => {
       expectWord();

@@ -54,7 +54,9 @@ export class Tile {
   update(camera) {
     const state = stateOf(camera);
     this.#camera = camera;
-    this.element.className = `tile ${state.tone} ${state.running ? "" : "idle"} ${inMotion(camera) ? "moving" : ""}`;
+    this.element.className = `tile ${state.tone} ${state.running ? "" : "idle"} ${
+      inMotion(camera) ? "moving" : ""
+    }`;
     this.#details.href = linkWith({ details: camera.camera });
     fill(this.#state, chip(state.word, `dot ${state.tone}`));
     fill(this.#figures, ...terms(figuresOf(camera, state)));

@@ -9,7 +9,7 @@ const LEAD_SECONDS = 2; // An object is followed for a moment before its episode
 /** Something with the frame's `width` and `height`. */
 export const frameOf = (episode) =>
   episode.tracks.flatMap(({ done, actions }) => [done, ...actions]).find((each) => each?.width) ??
-  episode.layout;
+    episode.layout;
 
 /** Each object with its `tint`, its `shape`, and the part of its `path` that lies within the episode. */
 export function figuresOf(episode) {

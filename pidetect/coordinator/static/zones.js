@@ -7,7 +7,7 @@ import { cornersOf } from "./geometry.js";
 import { stateOf } from "./health.js";
 import { KeyedList } from "./lists.js";
 import { ShapeRow } from "./shape_rows.js";
-import { areSame, areasOf, blamed, faultOf, merged, shapesOf } from "./shapes.js";
+import { areasOf, areSame, blamed, faultOf, merged, shapesOf } from "./shapes.js";
 import { Stage } from "./stage.js";
 
 const NEW_POLYGON = cornersOf([0.25, 0.25, 0.5, 0.5]);
