@@ -16,6 +16,12 @@ ACTIVE, SHARE, SCORED, OBJECT_KEYPOINTS, KEYPOINTS = range(len(INPUTS), len(INPU
 EXAMPLES_PER_SCENE = 9
 ROWS, COLUMNS = 68, 78
 """Cells, of the part of a frame that is kept. Training crops it a little further."""
+DISTANCES, THRESHOLDS = (
+    [list(INPUTS).index(f"{kind}_{part}") for kind in ("luma", "chroma")]
+    for part in ("distance", "threshold")
+)
+VISIBLE_SIDE = 9
+"""Cells. A part of an object is asked for only if a square of this side around it holds an outlier."""
 SETTINGS = DetectorSettings()
 
 
@@ -52,10 +58,15 @@ def _cells(layers: Layers, result: Result, labels: Array) -> Array:
     cells[..., :ACTIVE], cells[..., ACTIVE] = layers.inputs, layers.active
     cells[..., SCORED] = by_cell(scored) * layers.active
     cells[..., SHARE] = cv2.divide(by_cell(positive), by_cell(scored), scale=255)
+    # To ask for objects that no model can see would teach the network to make them up.
+    distance, threshold = layers.inputs[..., DISTANCES], layers.inputs[..., THRESHOLDS]
+    is_visible = cv2.dilate((distance > threshold).any(2).view(np.uint8), np.ones((VISIBLE_SIDE,) * 2)) > 0
+    cells[..., SCORED] *= is_visible | (cells[..., SHARE] == 0)
     at = result.keypoints[:, 1], result.keypoints[:, 0]
     cell_x, cell_y = ((result.keypoints - (x, y)) // result.cell).clip(0, (columns - 1, rows - 1)).T
-    np.add.at(cells[..., OBJECT_KEYPOINTS], (cell_y, cell_x), positive[at])
-    np.add.at(cells[..., KEYPOINTS], (cell_y, cell_x), scored[at] & layers.active[cell_y, cell_x])
+    counts = scored[at] & (cells[cell_y, cell_x, SCORED] > 0)
+    np.add.at(cells[..., OBJECT_KEYPOINTS], (cell_y, cell_x), positive[at] & counts)
+    np.add.at(cells[..., KEYPOINTS], (cell_y, cell_x), counts)
     return cells
 
 

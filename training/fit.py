@@ -15,7 +15,9 @@ from training.unet import STEPS, UNet
 
 BATCH = 16
 CROP_ROWS, CROP_COLUMNS = 64, 72
-MISLED_BY = ("arrival", "luma_distance", "luma_threshold")
+MISLED_BY = ("arrival", "luma_distance", "luma_threshold", "stillness")
+AT_REST = 16
+"""The input `stillness` from which `arrival` is given."""
 KEYPOINT_WEIGHT = 0.5
 """Of the keypoints' loss, beside the mask's."""
 DICE_CELLS, DICE_KEYPOINTS = 8, 3
@@ -66,11 +68,9 @@ def _crops(examples: Sequence[Array], random: np.random.Generator) -> Array:
         crops.append(crop[:, :: random.choice([1, -1])])
     batch = np.stack(crops)
     # The network's own earlier verdict is made wrong in some crops, or it would learn to repeat its mistakes.
-    arrival, distance, threshold = (batch[..., list(INPUTS).index(name)] for name in MISLED_BY)
+    arrival, distance, threshold, stillness = (batch[..., list(INPUTS).index(name)] for name in MISLED_BY)
     arrival[:2] = 0
-    arrival[2:5] = np.maximum(
-        arrival[2:5], (distance[2:5] > threshold[2:5]) * random.integers(35, 64, dtype=np.uint8)
-    )
+    arrival[2:5][(distance[2:5] > threshold[2:5]) & (stillness[2:5] >= AT_REST)] = random.integers(35, 64)
     return batch
 
 

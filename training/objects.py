@@ -150,7 +150,7 @@ def _route(stage: Stage, height: float) -> tuple[Callable[[float], Array], float
     speed = min(max(height, 15) * stage.scale(0.25, 5), 1.5 * stage.width)
     speed = max(speed, 0.7 * stage.width / stage.seconds)
 
-    home, stays_home = stage.random.uniform(0.1, 0.9, 2) * size, stage.chance(0.08)
+    home, stays_home = stage.random.uniform(0.1, 0.9, 2) * size, stage.chance(0.06)
 
     def inside() -> Array:
         if stays_home:

@@ -58,7 +58,8 @@ cdef class Auto:
     # Each of these is 0 or 255:
     cdef uint8_t* foreground
     cdef uint8_t* doubtful  # foreground, or not far from it
-    cdef uint8_t* frozen  # near a doubtful cell, or unseen: nothing is learned there
+    cdef uint8_t* frozen  # near a doubtful cell, or unseen: the mean is not learned there
+    cdef uint8_t* occluded  # the frozen cells but for those that may be background that moves
     cdef uint8_t* stale  # where the mean background is wrong
     cdef uint8_t* unsampled  # where PBAS does not learn
     cdef uint8_t* half_dilated
@@ -89,7 +90,9 @@ cdef class Auto:
         self.foreground, self.doubtful = new_layer(memory, cells), new_layer(memory, cells)
         self.frozen, self.stale = new_layer(memory, cells), new_layer(memory, cells)
         self.unsampled, self.half_dilated = new_layer(memory, cells), new_layer(memory, cells)
+        self.occluded = new_layer(memory, cells)
         self.sources = sources_of(self.seen, self.background, self.pbas, self.history, self.keypoints)
+        self.sources.outliers = self.outliers.weak
         self.move_to(Point(0, 0))
 
     def ignore(self, flags):
@@ -278,25 +281,24 @@ cdef class Auto:
         cdef Update update = self.update
         self.history.follow_stillness(self.pbas.threshold[0], self.network.confidence, update)
         self.choose_cells_to_learn()
-        self.history.follow_rates(self.outliers.weak, self.frozen, update)
+        self.history.follow_rates(self.outliers.weak, self.occluded, update)
         self.history.take_snapshot(update)
         self.stationary.review(self.foreground, self.outliers.significant, self.history.stillness, update)
         if self.has_doubtful:
             self.stationary.absorb_ghosts(self.foreground, self.history.stillness, self.seen, self.background)
         self.stationary.absorb_overdue(self.doubtful, self.seen, self.background, update, still_periods)
         self.light.misfit.learn(self.frozen, update)
-        self.keypoints.review(self.frozen, self.unseen.view.hidden, update)
+        self.keypoints.review(self.occluded, self.unseen.view.hidden, update)
         self.keypoints.learn(self.foreground)
         self.background.learn(self.seen, self.light.median_gain(), self.frozen, self.stale, update)
-        self.background.grow_older(self.outliers.weak, self.frozen, self.stale, update)
+        self.background.grow_older(self.outliers.weak, self.stale, update)
         self.pbas.learn(self.background.residual, self.unsampled, update)
 
     cdef void choose_cells_to_learn(self) noexcept nogil:
-        """Fills `frozen`, `stale` and `unsampled`."""
+        """Fills `frozen`, `occluded`, `stale` and `unsampled`."""
         cdef Py_ssize_t i, at
-        cdef vec churning, frozen, is_cleared, stale, unexplained
-        seen, expected, threshold = self.seen.layers[0], self.background.lit.layers[0], self.pbas.threshold[0]
-        arrival = self.history.arrival
+        cdef vec churning, frozen, occluded, is_still, stale, unexplained, confidence
+        seen, expected = self.seen.layers[0], self.background.lit.layers[0]
         # What no shift of the background explains may be a missed object. Learned at the full rate, it would
         # hide the next one too, and a busy lane would end up with the thresholds of a tree.
         self.updates += 1
@@ -305,13 +307,19 @@ cdef class Auto:
         for i in range(self.cells.vectors):
             at = i * LANES
             churning = self.stationary.is_churning(at)
-            frozen = v_or(v_and_not(v_load(self.frozen + at), churning), v_load(self.unseen.layer + at))
-            is_cleared = v_at_least(v_all(CLEARED_CONFIDENCE), v_load(self.network.confidence + at))
-            is_cleared = v_and_not(is_cleared, v_at_least(v_load(arrival + at), v_all(FOREGROUND_CONFIDENCE)))
-            stale = v_at_least(v_load(self.history.stillness + at), v_all(STALE_PERIODS))
-            stale = v_and(v_and(stale, is_cleared), v_and_not(v_load(self.outliers.weak + at), frozen))
+            frozen = v_and_not(v_load(self.frozen + at), churning)
+            is_still = v_at_least(v_load(self.history.stillness + at), v_all(STALE_PERIODS))
             unexplained = outside_range(v_load(seen + at), expected + at, self.cells.stride)
-            unexplained = v_and_not(v_and(greater(unexplained, v_load(threshold + at)), is_wary), churning)
+            unexplained = v_and_not(greater(unexplained, v_load(self.pbas.threshold[0] + at)), churning)
+            # If nothing were learned under foreground, a bush that was once mistaken would stay so.
+            occluded = v_or(v_or(unexplained, is_still), self.pbas.has_other_colour(at))
+            occluded = v_or(v_and(occluded, frozen), v_load(self.unseen.layer + at))
+            frozen = v_or(frozen, occluded)
+            stale = v_and(v_and_not(v_load(self.outliers.weak + at), frozen), is_still)
+            confidence = v_load(self.network.confidence + at)
+            stale = v_and(stale, v_at_least(v_all(CLEARED_CONFIDENCE), confidence))
+            stale = v_and(stale, greater(v_all(FOREGROUND_CONFIDENCE), v_load(self.history.arrival + at)))
             v_store(self.frozen + at, frozen)
+            v_store(self.occluded + at, occluded)
             v_store(self.stale + at, stale)
-            v_store(self.unsampled + at, v_or(v_or(frozen, stale), unexplained))
+            v_store(self.unsampled + at, v_or(v_or(occluded, stale), v_and(unexplained, is_wary)))

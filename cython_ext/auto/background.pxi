@@ -140,15 +140,13 @@ cdef class BackgroundModel:
                 v_store(target + at, v_select(v_load(frozen + at), mean, v_load(level + at)))
             follow(self.cells, self.mean_of(channel), target, rate, stale, correction)
 
-    cdef void grow_older(
-        self, const uint8_t* outliers, const uint8_t* frozen, const uint8_t* stale, Update update
-    ) noexcept nogil:
+    cdef void grow_older(self, const uint8_t* outliers, const uint8_t* stale, Update update) noexcept nogil:
         cdef Py_ssize_t i, at
         cdef vec matches, most, periods = v_all(periods_in(update))
         age = self.age
         for i in range(self.cells.vectors):
             at = i * LANES
-            matches = v_and_not(periods, v_or(v_load(frozen + at), v_load(outliers + at)))
+            matches = v_and_not(periods, v_load(outliers + at))
             most = v_select(v_load(stale + at), v_all(CONFIRMED_PERIODS), v_all(255))
             v_store(age + at, v_min(v_add_sat(v_load(age + at), matches), most))
 

@@ -36,6 +36,7 @@ cdef struct Sources:
     const uint8_t* recent
     const uint8_t* stillness
     const uint8_t* arrival
+    const uint8_t* outliers
     uint8_t* snapshots[SNAPSHOTS]
     const uint8_t* flip_rate
     const uint8_t* activity
@@ -161,7 +162,9 @@ cdef inline void fill_vector(
     put(inputs, 9, duration(v_load(of.stillness + at)), duration(v_load(of.age + at)))
     put(inputs, 10, quartered(of.known + at), quartered(of.novel + at))
     put(inputs, 11, quartered(of.known_rate + at), compressed(v_load(of.novel_rate + at)))
-    put(inputs, 12, quartered(of.arrival + at), compressed(v_all(of.outlier_percent)))
+    # Only for what is still, and still differs. Elsewhere the network would be feeding on its own answers.
+    first = v_and(v_at_least(v_load(of.stillness + at), v_all(ARRIVAL_PERIODS)), v_load(of.outliers + at))
+    put(inputs, 12, v_and(first, quartered(of.arrival + at)), compressed(v_all(of.outlier_percent)))
     first = magnitude(snapshot_distance(of, at, seen), gain)
     put(inputs, 13, first, compressed(v_shift_right(v_load(of.flip_rate + at), 1)))
 

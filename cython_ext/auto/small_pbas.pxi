@@ -174,6 +174,9 @@ cdef class SmallPbas:
             for i in range(self.cells.vectors):
                 v_store(threshold + i * LANES, v_add_sat(floor, v_max(v_load(adaptive + i * LANES), noise)))
 
+    cdef inline vec has_other_colour(self, Py_ssize_t at) noexcept nogil:
+        return greater(v_shift_right(v_load(self.distance[1] + at), 1), v_load(self.threshold[1] + at))
+
     cdef int32_t median_distance(self, const uint8_t* distance, const uint8_t* frozen) noexcept nogil:
         cdef int32_t[256] counts
         cdef int32_t total = 0

@@ -37,7 +37,7 @@ INPUTS = {
     "novel_keypoints": "those that it does not",
     "known_rate": "how often the background has a known keypoint here",
     "novel_rate": "how often it has a novel one, as on leaves and water",
-    "arrival": "the confidence when the cell last changed, which tells a parcel from a patch of light",
+    "arrival": "a still outlier's confidence when it came to rest, which tells a parcel from a lamp's light",
     "view_outliers": "the share of the whole view that PBAS finds changed",
     "snapshot_distance": "to the second nearest of 8 s of snapshots; small if the level keeps coming back",
     "flip_rate": "how often PBAS has changed its mind here over 8 s",

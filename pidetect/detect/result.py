@@ -21,7 +21,7 @@ class Result:
     confidence: Image
     """For each cell, 0 to 255: how surely it is foreground. Only `auto` has values between."""
     mode: str
-    """The detector's mode. `auto` reports `lfbbm+` while that has a model of most of the view, else `pbas`."""
+    """The detector's mode. `auto` gives `lfbbm+` while that has a model of most of the view, else `pbas`."""
     reason: str = ""
     """Why `auto` reports that, in a few words."""
     settled: bool = True
