@@ -74,16 +74,16 @@ class ConfigEditor:
 
     def _remote_zones_limited_by(self, values: Mapping[str, object]) -> dict[str, object]:
         """The file must be valid by itself, so a zone that was added remotely joins its heights there."""
-        try:
-            in_force = self._sources[0].load().scene.zones
-            in_file = self._sources[0].without_remote_changes(self.read()).scene.zones
-        except SettingsError:
-            return {}
         limited: list[str] = []
         for name, value in values.items():
             if value is not None and is_within(name, HEIGHTS):
                 _, entry = find_key(Settings, name)
                 limited += [entry] if entry else checked(Settings, name, value)
+        try:
+            in_force = self._sources[0].load().scene.zones if limited else {}
+            in_file = self._sources[0].without_remote_changes(self.read()).scene.zones
+        except SettingsError:
+            return {}
         return {f"{ZONES}.{zone}": in_force[zone] for zone in limited if zone in in_force.keys() - in_file}
 
     def _unknown_entries(self, values: Mapping[str, object]) -> list[str]:

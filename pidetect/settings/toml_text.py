@@ -29,14 +29,16 @@ def with_value(text: str, parts: Sequence[str], value: object) -> str:
     """A valid document with one key set, or removed if the value is `None`. Its line endings are kept."""
     import tomlkit  # here, since the daemon never edits a file
 
-    document = tomlkit.parse(text.replace("\r\n", "\n"))
+    # Without a final newline, tomlkit would add a key to the last line.
+    document = tomlkit.parse(text and text.replace("\r\n", "\n").removesuffix("\n") + "\n")
     _set(document, parts, None if value is None else tomlkit.value(toml_value(value)))
     edited = document.as_string()
     return edited.replace("\n", "\r\n") if "\r\n" in text else edited
 
 
-def _set(table: MutableMapping[str, Any], parts: Sequence[str], value: object) -> None:
-    from tomlkit.items import Table
+def _set(table: MutableMapping[Any, Any], parts: Sequence[str], value: object) -> None:
+    from tomlkit import TOMLDocument, key
+    from tomlkit.items import InlineTable, Table
 
     name, *inner = parts
     if inner and isinstance(table.get(name), MutableMapping):
@@ -44,13 +46,16 @@ def _set(table: MutableMapping[str, Any], parts: Sequence[str], value: object) -
     elif value is None:
         if not inner:
             table.pop(name, None)
-    else:
+    elif inner and isinstance(table, TOMLDocument | InlineTable):
         for part in reversed(inner):
             value = {part: value}
+        table[name] = value
+    else:
         # tomlkit would add a key below the table's last comments, which may introduce the next table.
-        body = table.value.body if isinstance(table, Table) and not inner else []
+        body = table.value.body if isinstance(table, Table) else []
         comments = []
         while body and body[-1][0] is None:
             comments.append(body.pop())
-        table[name] = value
+        # A dotted key, since a new [header] among dotted keys would take over those below it.
+        table[key(parts) if inner else name] = value
         body.extend(reversed(comments))

@@ -25,6 +25,7 @@ STYLES = [
     "[scene]\nignore = [\n  [[0, 0], [1, 0], [1, 1]],\n]\n# one\n[mqtt]\n"
     "[scene.zones]\n'b c' = [[0,0],[1,0],[1,1]]\n",
     "[detector]\npbas.samples = 9\n# one\n[mqtt]\n[detector.lfbbm]\nblock = 8\n",
+    f"scene.zones.a = {TRIANGLE}\ncamera.fps = 3\ndetector.mode = 'mog' # no newline follows",
     "[camera]\nsource = '''\n# fps = 1\n[mqtt]\n'''\n",
 ]
 CHANGES = [
@@ -41,6 +42,7 @@ CHANGES = [
     (["scene", "zones", "b c"], None),
     (["scene", "zones"], {"v1.2": TRIANGLE}),
     (["scene", "zones"], {}),
+    (["scene", "lines", "gate"], [[0, 0], [1, 1]]),
     (["camera", "fps"], None),
 ]
 
@@ -53,9 +55,19 @@ def settings_in(file):
     return Sources().without_remote_changes(file)
 
 
+@pytest.mark.parametrize("text", STYLES, ids=range(len(STYLES)))
+def test_each_edit_changes_just_its_key_in_any_style_of_file(text):
+    for change in CHANGES:
+        check_edits(text, [change])
+
+
 @settings(max_examples=100)
-@given(st.sampled_from(STYLES), st.lists(st.sampled_from(CHANGES), min_size=1, max_size=4))
-def test_an_edit_changes_just_its_key_in_any_style_of_file(text, changes):
+@given(st.sampled_from(STYLES), st.lists(st.sampled_from(CHANGES), min_size=2, max_size=4))
+def test_so_does_a_series_of_edits(text, changes):
+    check_edits(text, changes)
+
+
+def check_edits(text, changes):
     file = as_file(text)
     for parts, value in changes:
         name = ".".join(parts)
