@@ -105,7 +105,9 @@ install_or_upgrade() {
     configure
     say "Starting"
     list_services
+    databases discard # Those of an install that lost its power.
     switched=true
+    save_databases
     switch_to "$release"
     if ! restart_services; then
         [[ -n $previous ]] || trap - EXIT # With nothing to go back to, leave it to be looked at.

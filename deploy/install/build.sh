@@ -110,6 +110,7 @@ declare_apts_opencv() {
 tidy_up() {
     local old
     rm -rf "$WORK"
+    databases discard
     for old in "$PREFIX"/releases/*; do
         [[ $old == "$1" ]] || rm -rf "$old"
     done

@@ -32,6 +32,22 @@ switch_to() {
     systemctl daemon-reload
 }
 
+# As each folder's owner, so that root follows no link that a service has made there.
+databases() {
+    local folder
+    for folder in /var/lib/pidetect /var/lib/pidetect-*; do
+        [[ ! -d $folder ]] ||
+            runuser -u "$(stat -L -c %U "$folder")" -- python3 -I - "$1" "$folder" <"$CLONE/deploy/install/databases.py"
+    done
+}
+
+# Another version may migrate them, after which the old one would not start.
+save_databases() {
+    [[ -n $previous && $("$previous/bin/pidetect" --version) != "$("$release/bin/pidetect" --version)" ]] || return 0
+    ((${#services[@]} == 0)) || systemctl stop "${services[@]}"
+    databases save
+}
+
 restart_services() {
     local started
     ((${#services[@]})) || return 0
@@ -48,6 +64,7 @@ restart_services() {
 go_back_to_old_services() {
     ((${#newly_enabled[@]} == 0)) || systemctl disable --quiet "${newly_enabled[@]}"
     systemctl stop "${services[@]}"
+    databases restore
     ((${#were_running[@]} == 0)) || systemctl start "${were_running[@]}"
 }
 
