@@ -28,6 +28,7 @@ MAX_PROBLEMS = 16
 MAX_POINTS = 256
 """In a path or an outline: over five times what a camera sends."""
 LATEST_TIME = 253_402_300_799  # the last second that a calendar date can show
+MODE_DESCRIPTION = "The detector's mode. `auto` reports lfbbm+ while that models most of the view, else pbas."
 
 Count = Annotated[int, Meta(ge=0, le=2**53)]
 Amount = Annotated[float, Meta(ge=0, le=1e12)]
@@ -68,7 +69,7 @@ class Foreground(Struct, kw_only=True):
     time: Time
     width: Side
     height: Side
-    mode: Label
+    mode: Annotated[Label, Meta(description=MODE_DESCRIPTION)]
     keypoints: Annotated[list[tuple[Pixel, Pixel]], Meta(description="The foreground keypoints, as x, y.")]
     mask: RunLengthMask
     objects: Annotated[list[ForegroundObject], Meta(max_length=MAX_OBJECTS)] = field(default_factory=list)
@@ -206,8 +207,8 @@ class Status(Struct, kw_only=True):
         False
     )
     problems: Annotated[tuple[Text, ...], Meta(max_length=MAX_PROBLEMS)] = ()
-    mode: Annotated[Text | None, Meta(description="The method that leads.")] = ""
-    reason: Annotated[Text | None, Meta(description="Why it leads.")] = ""
+    mode: Annotated[Text | None, Meta(description=MODE_DESCRIPTION)] = ""
+    reason: Annotated[Text | None, Meta(description="Why `auto` reports that mode.")] = ""
     fps: Annotated[Amount | None, Meta(description="Frames handled a second.")] = 0.0
     frame_ms: Annotated[Amount | None, Meta(description="The mean time to handle a frame.")] = 0.0
     frames: Annotated[Count, Meta(description="Frames handled.")] = 0

@@ -125,7 +125,7 @@ class Health:
         return "degraded" if problems else "ok"
 
     def _method(self) -> tuple[str, str]:
-        """The one that leads, and why."""
+        """What the detector reports as its mode, and why."""
         result = self._frames.result
         return (result.mode, result.reason) if result else (str(self.settings.detector.mode), "")
 
