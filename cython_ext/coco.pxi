@@ -14,22 +14,37 @@ cdef enum:
     PLAIN_COUNTS = 3
 
 
-cdef Py_ssize_t list_edges(MaskRows mask, Plane spare, uint16_t* columns, int32_t* row_ends) noexcept nogil:
+cdef inline uint16_t* list_differences(
+    const uint16_t* edges, const uint16_t* others, uint16_t* columns
+) noexcept nogil:
+    """Lists the columns that are foreground in just one of two rows, and returns the end of that list."""
+    cdef uint16_t x, start = 0
+    cdef bint differs = False
+    while edges[0] != NO_EDGE or others[0] != NO_EDGE:
+        if others[0] < edges[0]:
+            edges, others = others, edges
+        for x in range(start, edges[0] if differs else 0):
+            columns[0] = x
+            columns += 1
+        start, differs = edges[0], not differs
+        edges += 1
+    return columns
+
+
+cdef Py_ssize_t list_edges(
+    MaskRows mask, uint16_t* row, uint16_t* before, uint16_t* columns, int32_t* row_ends
+) noexcept nogil:
     """Lists, row by row, the columns of the pixels that differ from the one before them in COCO's order."""
-    cdef const uint8_t* row = mask.row(0, row_of(spare, 0))
-    cdef const uint8_t* before = mask.row(mask.height - 1, row_of(spare, 1))
-    cdef Py_ssize_t count = row[0] != 0, y, i
-    columns[0] = 0
-    cdef Py_ssize_t wrapped = list_changes(row + 1, before, mask.width - 1, columns + count)
-    for i in range(count, count + wrapped):
-        columns[i] += 1
-    count += wrapped
-    row_ends[0] = count
-    for y in range(1, mask.height):
-        before, row = row, mask.row(y, row_of(spare, y % 2))
-        if row != before:
-            count += list_changes(row, before, mask.width, columns + count)
-        row_ends[y] = count
+    cdef Py_ssize_t count = 0, i = 0, y
+    # Before a pixel of the top row comes the bottom one of the column to its left.
+    mask.find_edges(mask.height - 1, before)
+    while before[i] != NO_EDGE:
+        before[i] = min(before[i] + 1, mask.width)
+        i += 1
+    for y in range(mask.height):
+        mask.find_edges(y, row)
+        row_ends[y] = count = list_differences(row, before, columns + count) - columns
+        row, before = before, row
     return count
 
 
@@ -74,13 +89,13 @@ def encode_runs(confidence, cell, height, width):
     """The `counts` of the mask that `enlarge` would make, as `pycocotools.mask.encode` gives them."""
     cdef MaskRows mask = MaskRows(confidence, cell, height, width)
     cdef Memory memory = mask.memory
-    cdef Plane spare = new_plane(memory, mask.width, 2)
+    row, before = mask.new_edges(), mask.new_edges()
     cdef uint16_t* columns = <uint16_t*>memory.unset(mask.width * mask.height * sizeof(uint16_t))
     cdef int32_t* row_ends = <int32_t*>memory.unset(mask.height * sizeof(int32_t))
     cdef int32_t* places = <int32_t*>memory.zeroed((mask.width + 1) * sizeof(int32_t))
     cdef Py_ssize_t edges
     with nogil:
-        edges = list_edges(mask, spare, columns, row_ends)
+        edges = list_edges(mask, row, before, columns, row_ends)
     cdef int32_t* run_ends = <int32_t*>memory.unset((edges + 1) * sizeof(int32_t))
     cdef char* text = <char*>memory.unset((edges + 1) * LONGEST_NUMBER)
     cdef char* end

@@ -23,7 +23,8 @@ cdef struct Picture:
 cdef Picture picture_of(tuple planes, Py_ssize_t width, Py_ssize_t height) except *:
     """Points into `packed` planes, for as long as the caller holds them."""
     cdef Picture picture
-    picture.is_bgr, picture.is_yuv = planes[0].ndim == 3, len(planes) == 3
+    picture.is_yuv = len(planes) == 3
+    picture.is_bgr = not picture.is_yuv and planes[0].ndim == 3
     picture.first = sized_plane_of(planes[0], width, height, 3 if picture.is_bgr else 1)
     picture.u = picture.v = picture.first
     if picture.is_yuv:

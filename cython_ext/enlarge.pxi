@@ -2,6 +2,7 @@
 
 cdef enum:
     FOREGROUND_CONFIDENCE = 128  # the top bit, so one AND tests it
+    NO_EDGE = 0xFFFF  # ends a list of edges, and is past any of them
 
 
 cdef inline Py_ssize_t crossing(const uint8_t* row, Py_ssize_t x, Py_ssize_t shift) noexcept nogil:
@@ -12,7 +13,7 @@ cdef inline Py_ssize_t crossing(const uint8_t* row, Py_ssize_t x, Py_ssize_t shi
 
 @cython.final
 cdef class MaskRows:
-    """Makes a mask one row at a time, so that encoding it needs no memory of the frame's size."""
+    """Finds the edges of a mask one row at a time, so that encoding it paints no pixel."""
 
     cdef Memory memory
     cdef object owner  # of the confidence's memory
@@ -21,8 +22,6 @@ cdef class MaskRows:
     cdef uint8_t* has_foreground  # for each row of cells
     cdef uint8_t* blended  # a row of cells, interpolated down
     cdef uint8_t* covered  # the same, after the threshold
-    cdef uint16_t* edges
-    cdef uint8_t* blank  # a row of zeros
 
     def __cinit__(self, confidence, Py_ssize_t cell, Py_ssize_t height, Py_ssize_t width):
         check_size(width, height)
@@ -33,8 +32,6 @@ cdef class MaskRows:
         self.memory = Memory()
         self.has_foreground = <uint8_t*>self.memory.unset(height)
         self.blended, self.covered = <uint8_t*>self.memory.unset(width), <uint8_t*>self.memory.unset(width)
-        self.edges = <uint16_t*>self.memory.unset(width * sizeof(uint16_t))
-        self.blank = <uint8_t*>self.memory.zeroed(width)
         cdef Py_ssize_t y
         for y in range(self.confidence.height):
             self.has_foreground[y] = any_foreground(row_of(self.confidence, y), self.confidence.width)
@@ -55,18 +52,22 @@ cdef class MaskRows:
             x += LANES
         return True
 
-    cdef const uint8_t* row(self, Py_ssize_t y, uint8_t* target) noexcept nogil:
-        """Paints row y in `target` and returns that, or returns `blank` if the row has no foreground."""
-        if not self.blend(y):
-            return self.blank
-        cdef Py_ssize_t i, start = 0, stop, pairs = self.confidence.width - 1
-        cdef Py_ssize_t count = list_changes(self.covered, self.covered + 1, pairs, self.edges)
-        cdef uint8_t value = 255 if self.covered[0] else 0
-        for i in range(count + 1):
-            stop = crossing(self.blended, self.edges[i] + 1, self.shift) if i < count else self.width
-            memset(target + start, value, stop - start)
-            start, value = stop, 255 - value
-        return target
+    cdef uint16_t* new_edges(self) except NULL:
+        return <uint16_t*>self.memory.unset((self.confidence.width + 2) * sizeof(uint16_t))
+
+    cdef void find_edges(self, Py_ssize_t y, uint16_t* edges) noexcept nogil:
+        """Lists the x of each start and stop of the foreground in row y, in order, and then NO_EDGE."""
+        cdef Py_ssize_t i, count = 0, pairs = self.confidence.width - 1
+        cdef bint starts_covered
+        if self.blend(y):
+            edges[0], starts_covered = 0, self.covered[0] != 0
+            count = list_changes(self.covered, self.covered + 1, pairs, edges + starts_covered)
+            count += starts_covered
+            for i in range(starts_covered, count):
+                edges[i] = crossing(self.blended, edges[i] + 1, self.shift)
+            edges[count] = self.width
+            count += count % 2
+        edges[count] = NO_EDGE
 
 
 cdef inline bint any_foreground(const uint8_t* confidence, Py_ssize_t count) noexcept nogil:
@@ -93,8 +94,14 @@ def enlarge(confidence, cell, height, width):
     cdef MaskRows rows = MaskRows(confidence, cell, height, width)
     mask = np.zeros((height, width), np.uint8)
     cdef Plane target = plane_of(mask)
+    cdef uint16_t* edges = rows.new_edges()
+    cdef const uint16_t* run
     cdef Py_ssize_t y
     with nogil:
         for y in range(target.height):
-            rows.row(y, row_of(target, y))
+            rows.find_edges(y, edges)
+            run = edges
+            while run[0] != NO_EDGE:
+                memset(row_of(target, y) + run[0], 255, run[1] - run[0])
+                run += 2
     return mask

@@ -3,7 +3,7 @@
 """pidetect's kernels. setup.py compiles this one module once for each instruction set."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_RECORDS_RO, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_RECORDS_RO, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
 from libc cimport math
 from libc.stdint cimport *
 from libc.stdlib cimport *

@@ -87,7 +87,7 @@ cdef Plane sized_plane_of(array, Py_ssize_t width, Py_ssize_t height, Py_ssize_t
 cdef void* data_of(array) except? NULL:
     """The start of an array that the caller has just made."""
     cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
+    PyObject_GetBuffer(array, &view, PyBUF_SIMPLE)
     cdef void* data = view.buf
     PyBuffer_Release(&view)
     return data
@@ -148,3 +148,33 @@ def under_mask(mask, keypoints):
     flags = np.empty(points.count, np.bool_)
     read_at(plane, points, <uint8_t*>data_of(flags))
     return flags
+
+
+cdef inline char* write_decimal(char* text, uint32_t number) noexcept nogil:
+    cdef Py_ssize_t digits = 1 + (number > 9) + (number > 99) + (number > 999), i
+    for i in range(digits):
+        text[digits - 1 - i] = c"0" + number % 10
+        number //= 10
+    return text + digits
+
+
+def keypoints_json(keypoints, chosen):
+    """The keypoints whose flag in `chosen` is set, as `[[x,y],...]`, with no Python object made for each."""
+    cdef Points points = points_of(keypoints, LARGEST_SIDE, LARGEST_SIDE)
+    cdef bytes flags = chosen.tobytes()
+    if len(flags) != points.count:
+        raise ValueError("expected one flag for each keypoint")
+    cdef Memory memory = Memory()
+    cdef char* text = <char*>memory.unset(points.count * len(b"[8191,8191],"))
+    cdef char* end = text
+    cdef const char* is_chosen = flags
+    cdef Py_ssize_t i
+    for i in range(points.count):
+        if is_chosen[i]:
+            end[0] = c"["
+            end = write_decimal(end + 1, points.at[i].x)
+            end[0] = c","
+            end = write_decimal(end + 1, points.at[i].y)
+            end[0], end[1] = c"]", c","
+            end += 2
+    return b"[" + text[:max(end - text - 1, 0)] + b"]"

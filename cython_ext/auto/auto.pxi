@@ -106,8 +106,12 @@ cdef class Auto:
         If `may_skip`, a frame that is no different from the last, which was empty, is quiet: the models do
         not see it. Unless it `needs_keypoints`, the answer is then None.
         """
-        planes = packed_planes(planes)
-        cdef Picture picture = picture_of(planes, self.width, self.height)
+        cdef Picture picture
+        try:
+            picture = picture_of(planes, self.width, self.height)
+        except ValueError:  # A camera's planes are packed already, and asking first would slow each frame.
+            planes = packed_planes(planes)
+            picture = picture_of(planes, self.width, self.height)
         cdef Plane grey = self.grey if picture.is_bgr else picture.first
         cdef Points keypoints
         self.sources.sensitivity = math.lround(USUAL_SENSITIVITY * sensitivity)
@@ -238,7 +242,8 @@ cdef class Auto:
 
     cdef tuple result(self, Points keypoints):
         """A keypoint is foreground if it is in the mask, and the network's second output agrees."""
-        confidence, change = np.zeros((2, self.cells.height, self.cells.width), np.uint8)
+        shape = self.cells.height, self.cells.width
+        confidence, change = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
         flags = np.zeros(keypoints.count, np.bool_)
         cdef Plane covered = plane_of(confidence)
         cdef uint8_t* foreground = <uint8_t*>data_of(flags)

@@ -1,3 +1,4 @@
+import json
 from contextlib import suppress
 
 import cv2
@@ -69,3 +70,16 @@ def test_whatever_is_decoded_agrees_with_pycocotools(kernels, text):
     with suppress(ValueError):
         mask = kernels.decode_runs(text.encode(), 2, 3)
     assert mask is None or np.array_equal(mask // 255, coco.decode({"size": [2, 3], "counts": text}))
+
+
+@given(st.lists(st.tuples(st.integers(0, 8191), st.integers(0, 8191), st.booleans()), max_size=20))
+def test_the_chosen_keypoints_are_written_as_json_does(kernels, rows):
+    table = np.array(rows, np.int32).reshape(-1, 3)
+    keypoints, chosen = table[:, :2].copy(), table[:, 2] > 0
+    expected = json.dumps(keypoints[chosen].tolist(), separators=(",", ":"))
+    assert kernels.keypoints_json(keypoints, chosen) == expected.encode()
+
+
+def test_each_keypoint_needs_a_flag(kernels):
+    with pytest.raises(ValueError, match="one flag for each"):
+        kernels.keypoints_json(np.zeros((3, 2), np.int32), np.ones(2, np.bool_))

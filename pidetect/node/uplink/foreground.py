@@ -5,8 +5,10 @@ import time
 from dataclasses import replace
 
 import numpy as np
+from msgspec import Raw
 
 from pidetect.frame import Frame
+from pidetect.kernels import native
 from pidetect.mqtt.connection import Connection
 from pidetect.mqtt.messages import (
     MAX_BYTES,
@@ -104,10 +106,10 @@ class ForegroundStream:
         result = observation.result
         height, width = result.shape
         if self._empty:
-            keypoints, objects = [], []
+            keypoints, objects = b"[]", []
             result = replace(result, confidence=np.zeros_like(result.confidence))
         else:
-            keypoints = result.keypoints.compress(result.foreground, axis=0).tolist()
+            keypoints = native.keypoints_json(result.keypoints, result.foreground)
             objects = observation.objects[:MAX_OBJECTS]
         return Foreground(
             v=V,
@@ -119,7 +121,7 @@ class ForegroundStream:
             width=width,
             height=height,
             mode=result.mode,
-            keypoints=keypoints,
+            keypoints=Raw(keypoints),  # type: ignore[arg-type]
             mask=RunLengthMask((height, width), result.runs()),
             objects=[ForegroundObject(each.id, each.box, each.zones, each.confirmed) for each in objects],
         )
