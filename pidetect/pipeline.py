@@ -37,10 +37,8 @@ class Pipeline:
 
     def segment(self, frame: Frame) -> Result:
         """The first half of `process`: the foreground, outside the ignored areas."""
-        if frame.planes[0].shape[:2] != self._shape:  # The first frame, or a camera with new settings.
-            self._shape = frame.planes[0].shape[:2]
-            self.relearn()
-            self.configure(self._settings)
+        if frame.planes[0].shape != self._shape:
+            self._reshape(frame.planes[0].shape)
         result = self.detector.process_planes(frame.planes, frame.clock, all_keypoints=False)
         if self._settings.detector.mode != "auto":
             result = self._scene_change.review(result, frame.clock)
@@ -58,7 +56,7 @@ class Pipeline:
             self._scene_change = SceneChangeFromResults()
         self._settings = settings
         ignore = settings.scene.ignore
-        self.detector.ignore(ignored_pixels(ignore, *self._shape) if ignore else None)
+        self.detector.ignore(ignored_pixels(ignore, *self._shape[:2]) if ignore else None)
         self._scene.configure(settings.scene, settings.detector.still_seconds)
 
     def relearn(self) -> None:
@@ -70,6 +68,13 @@ class Pipeline:
     def finish(self, reason: str) -> Ending:
         """End the open episodes, because frames stop coming. `process` may be called again later."""
         return self._scene.finish(reason)
+
+    def _reshape(self, shape: tuple[int, ...]) -> None:
+        """For the first frame, or a camera with new settings. Only a new size needs a new model."""
+        before, self._shape = self._shape, shape
+        if shape[:2] != before[:2]:
+            self.relearn()
+            self.configure(self._settings)
 
 
 class MotionDetector:

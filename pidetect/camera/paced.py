@@ -13,6 +13,8 @@ LONGEST_SKIP_SECONDS = 2.0
 class PacedCamera(Camera):
     """Playing starts at the first `read`, so nothing is lost while the caller gets ready."""
 
+    frame_interval = 0.0
+
     def __init__(self, recording: Recording, *, loop: bool) -> None:
         self.fps = recording.fps
         self.description = recording.description
@@ -21,35 +23,31 @@ class PacedCamera(Camera):
         self._next = next(self._frames, None)
         self._started: float | None = None
         self._index = -1
-        self._clock = 0.0
-
-    @property
-    def frame_interval(self) -> float:
-        return self._next[0] - self._clock if self._next else 0.0
 
     def read(self, timeout: float) -> Frame | None:
         if self._next is None:
             return None
         if self._started is None:
             self._started = time.monotonic()
+        clock, load = self._next
         elapsed = time.monotonic() - self._started
-        if self._next[0] - elapsed > timeout:
+        if clock - elapsed > timeout:
             time.sleep(timeout)
             raise self._stalled(timeout, "raise camera.fps")
 
-        skip_until = min(elapsed, self._next[0] + LONGEST_SKIP_SECONDS)
-        while True:
-            (self._clock, load), self._next = self._next, next(self._frames, None)
+        skip_limit = clock + LONGEST_SKIP_SECONDS
+        self._index += 1
+        following = next(self._frames, None)
+        while following and following[0] <= elapsed and following[0] <= skip_limit:
+            (clock, load), following = following, next(self._frames, None)
             self._index += 1
-            if self._next is None or self._next[0] > skip_until:
-                break
+        self._next, self.frame_interval = following, following[0] - clock if following else 0.0
         # Loading before the sleep, while the caches are warm, is cheaper and adds no delay.
         planes = load()
-        due = self._started + self._clock
-        now = time.monotonic()
-        frame = Frame(self._index, time.time() + (due - now), self._clock, planes)
-        if due > now:
-            time.sleep(due - now)
+        wait = self._started + clock - time.monotonic()
+        frame = Frame(self._index, time.time() + wait, clock, planes)
+        if wait > 0.0:
+            time.sleep(wait)
         return frame
 
     def close(self) -> None:

@@ -1,7 +1,10 @@
 """The default mode: a small network that decides from LFBBM+'s and PBAS's models of the background."""
 
+from typing import TypeAlias
+
 import numpy as np
 
+from pidetect.arrays import Flags, Image, Points
 from pidetect.detect.frame_stats import UNKNOWN, FrameStats
 from pidetect.detect.ignored import IgnoredArea
 from pidetect.detect.mode_report import ModeReporter
@@ -24,6 +27,9 @@ FORMER_VIEW_SECONDS = 900.0
 POOR_FIT_PERCENT = 25
 """With more foreground than this, the last view's model is tried too: a lamp may be back on."""
 
+Found: TypeAlias = tuple[Points, Flags, Image, Image]
+"""The kernel's keypoints, which of them are foreground, and the cells' confidence and change."""
+
 
 class ViewModel:
     """All that has been learned of one view."""
@@ -44,14 +50,9 @@ class ViewModel:
             self._ignored = area
             self.kernel.ignore(area.cells(self.kernel.cell).view(np.uint8))
 
-    def segment(
-        self, planes: Planes, elapsed: float, settings: DetectorSettings, may_skip: bool, all_keypoints: bool
-    ) -> Result | None:
-        """None for a quiet frame, unless `all_keypoints`."""
+    def review(self, found: Found, elapsed: float) -> Result:
+        """Makes a result of what the kernel has just found, and judges the view by it."""
         kernel = self.kernel
-        found = kernel.apply(planes, settings.threshold, settings.sensitivity, may_skip, all_keypoints)
-        if found is None:
-            return None
         if kernel.is_warm and not kernel.was_quiet:
             self.stats = FrameStats._make(kernel.stats())
             self.has_changed = self.scene_change.update(self.stats, elapsed)
@@ -81,7 +82,9 @@ class Auto:
         self._format = (width, height, colour, weights or shipped())
         self._model = ViewModel(*self._format)
         self._former: ViewModel | None = None
-        self._last: Result | None = None
+        self._last: Result
+        self._longest_skip = 0.0
+        """For how many seconds after the last result quiet frames may be skipped."""
         self._seconds = self._former_expires = self._quiet_seconds = 0.0
 
     def process(
@@ -93,19 +96,20 @@ class Auto:
         ignored: IgnoredArea | None = None,
         all_keypoints: bool = True,
     ) -> Result:
-        model, last = self._model, self._last
-        model.ignore(ignored)
-        elapsed = min(elapsed + self._quiet_seconds, LONGEST_STEP_SECONDS)
-        may_skip = (
-            last is not None and last.settled and not last.scene_change and elapsed < LONGEST_QUIET_SECONDS
-        )
-        result = model.segment(planes, elapsed, settings, may_skip, all_keypoints) or last
-        assert result
+        model = self._model
+        if ignored:
+            model.ignore(ignored)
+        elapsed += self._quiet_seconds
+        may_skip = elapsed < self._longest_skip
+        found = model.kernel.apply(planes, settings.threshold, settings.sensitivity, may_skip, all_keypoints)
         if model.kernel.was_quiet:
             self._quiet_seconds = elapsed
-            return result
+            return model.review(found, elapsed) if found else self._last
+        assert found
+        elapsed = min(elapsed, LONGEST_STEP_SECONDS)
+        result = model.review(found, elapsed)
         self._seconds, self._quiet_seconds = self._seconds + elapsed, 0
-        if learning:
+        if learning and (self._former or model.has_changed):
             result = self._follow_view(result, planes, elapsed, settings, ignored)
         if self._model is model:
             if self.keeps_layers:
@@ -120,6 +124,7 @@ class Auto:
             result.settled = False
         self._model.has_settled |= result.settled
         self._last = result
+        self._longest_skip = LONGEST_QUIET_SECONDS if result.settled and not result.scene_change else 0.0
         return result
 
     def _follow_view(
@@ -135,13 +140,10 @@ class Auto:
         former = self._former = self._former if self._seconds < self._former_expires else None
         if former and model.misfit() > POOR_FIT_PERCENT:
             former.ignore(ignored)
-            other = former.segment(planes, elapsed, settings, False, True)
-            if (
-                other
-                and former.stats
-                and former.stats.similarity != UNKNOWN
-                and 2 * former.misfit() < model.misfit()
-            ):
+            found = former.kernel.apply(planes, settings.threshold, settings.sensitivity, False, True)
+            assert found
+            other = former.review(found, elapsed)
+            if former.stats and former.stats.similarity != UNKNOWN and 2 * former.misfit() < model.misfit():
                 other.scene_change = model.scene_change.in_doubt
                 self._change_to(former)
                 return other

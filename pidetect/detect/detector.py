@@ -62,6 +62,8 @@ class Detector:
         self._method: Auto | Method | None = None
         self._size = (0, 0)
         self._colour = False
+        self._checked_layout: tuple[tuple[int, ...], int] | None = None
+        """The first plane's shape and the number of planes, of frames that are known to fit the model."""
         self._last_time: float | None = None
         self._ignored: IgnoredArea | None = None
 
@@ -92,7 +94,7 @@ class Detector:
         with self._lock:
             if self._ignored and not (area and area.contains(self._ignored)):
                 self._method = None
-            self._ignored = area
+            self._ignored, self._checked_layout = area, None
 
     def process(self, frame: Image, time: float | None = None) -> Result:
         """`frame` is uint8, HxW grey or HxWx3 BGR, with any strides. `time` is in seconds."""
@@ -107,38 +109,46 @@ class Detector:
 
         Without `all_keypoints`, a quiet frame in `auto` gives the last frame's result again, which is empty.
         """
+        with self._lock:
+            if self._method is None or (planes[0].shape, len(planes)) != self._checked_layout:
+                planes = self._fit(planes)
+            method, ignored, settings, last = self._method, self._ignored, self._settings, self._last_time
+            # A clock that stands or steps back counts as one frame.
+            elapsed = time - last if time is not None and last is not None and time > last else self._period
+            self._last_time = time
+            if isinstance(method, Auto):
+                method.keeps_layers = self.keeps_layers
+                return method.process(planes, elapsed, self.learning, settings, ignored, all_keypoints)
+            assert method
+            if not ignored:
+                return method.process(planes, elapsed, self.learning, settings)
+            return ignored.cleared(
+                method.process(ignored.blackened(planes), elapsed, self.learning, settings)
+            )
+
+    def _fit(self, planes: Planes) -> Planes:
+        """Makes the model if there is none, and checks the frame against it. Converts grey or colour."""
         height, width = planes[0].shape[:2]
         colour = len(planes) > 1 or planes[0].ndim > 2
-        with self._lock:
-            if self._method is None:
-                self._method = self._new_method(width, height, colour)
-                self._size, self._colour = (width, height), colour
-            elif (width, height) != self._size:
-                raise FrameError(
-                    f"the frame's size changed from {self._size[0]}x{self._size[1]} to {width}x{height}; "
-                    "call relearn() to start afresh"
-                )
-            elif colour != self._colour:
-                planes = (native.to_grey(planes[0]) if colour else np.dstack(planes * 3),)
-            if self._ignored and self._ignored.shape != (height, width):
-                raise FrameError(f"the ignored pixels have shape {self._ignored.shape}, not the frame's")
-            step = self._advance(time), self.learning, self._settings
-            if isinstance(self._method, Auto):
-                self._method.keeps_layers = self.keeps_layers
-                return self._method.process(planes, *step, self._ignored, all_keypoints)
-            if not self._ignored:
-                return self._method.process(planes, *step)
-            return self._ignored.cleared(self._method.process(self._ignored.blackened(planes), *step))
+        if self._method is None:
+            self._method = self._new_method(width, height, colour)
+            self._size, self._colour, self._checked_layout = (width, height), colour, None
+        elif (width, height) != self._size:
+            raise FrameError(
+                f"the frame's size changed from {self._size[0]}x{self._size[1]} to {width}x{height}; "
+                "call relearn() to start afresh"
+            )
+        if self._ignored and self._ignored.shape != (height, width):
+            raise FrameError(f"the ignored pixels have shape {self._ignored.shape}, not the frame's")
+        if colour != self._colour:
+            return (native.to_grey(planes[0]) if colour else np.dstack(planes * 3),)
+        self._checked_layout = planes[0].shape, len(planes)
+        return planes
 
     def _new_method(self, width: int, height: int, colour: bool) -> Auto | Method:
         if self._settings.mode == "auto":
             return Auto(width, height, colour)
         return METHODS[self._settings.mode](width, height, colour, self._settings)
-
-    def _advance(self, time: float | None) -> float:
-        """The seconds since the last frame. A clock that stands or steps back counts as one frame."""
-        last, self._last_time = self._last_time, time
-        return time - last if time is not None and last is not None and time > last else self._period
 
 
 def _plain(values: dict[str, object]) -> dict[str, object]:

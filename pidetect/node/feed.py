@@ -42,7 +42,10 @@ class Feed:
         self._wait_left = 0.0
         self._retry_seconds = 0.0
         self._clock = 0.0
-        self._offsets: tuple[int, float] | None = None
+        self._is_new = True
+        """Whether the camera has yet to deliver a frame since it was opened."""
+        self._first_index, self._delay = 0, 0.0
+        """What a reopened camera's frame numbers and clock are moved on by."""
 
     @property
     def problem(self) -> str | None:
@@ -71,14 +74,27 @@ class Feed:
     def read(self) -> Frame | None:
         """The newest frame, or None if none came for a moment."""
         try:
-            if self._camera:
-                return self._read(self._camera)
-            self._reopen()
+            if not (camera := self._camera):
+                self._reopen()
+                return None
+            frame = camera.read(POLL_SECONDS)
         except CameraError as error:
-            if not self._retries:
-                raise
-            self._fail(error)
-        return None
+            self._on_error(error)
+            return None
+        if frame is None:
+            raise RecordingEndedError
+        now = time.monotonic()
+        if self._is_new:
+            self._resume(frame, now)
+        if self._first_index:
+            frame = Frame(
+                self._first_index + frame.index, frame.time, frame.clock + self._delay, frame.planes
+            )
+        self.skipped += frame.index - self.index - 1
+        self.index, self._clock, self._frame_at = frame.index, frame.clock, now
+        self._wait_left = STALL_SECONDS + camera.frame_interval
+        self._overdue_at = now + self._wait_left
+        return frame
 
     def close(self) -> None:
         camera, self._camera = self._camera, None
@@ -90,7 +106,7 @@ class Feed:
         self.description = self._camera.description
         self._wait_left = FIRST_FRAME_SECONDS + self._camera.frame_interval
         self._overdue_at = time.monotonic() + STALL_SECONDS + self._camera.frame_interval
-        self._offsets = None
+        self._is_new = True
 
     def _fail(self, error: CameraError) -> None:
         self._error = str(error)
@@ -106,33 +122,22 @@ class Feed:
         else:
             self._open()
 
-    def _read(self, camera: Camera) -> Frame | None:
-        try:
-            frame = camera.read(POLL_SECONDS)
-        except CameraStalledError:
+    def _on_error(self, error: CameraError) -> None:
+        if isinstance(error, CameraStalledError):
             # Counting the waits, not the time, avoids a false stall after the process was suspended.
             self._wait_left -= POLL_SECONDS
-            if self._wait_left <= 0:
-                raise CameraError(self._stall_message()) from None
-            return None
-        if frame is None:
-            raise RecordingEndedError
-        self._error, self._retry_seconds = None, 0.0
-        self._wait_left = STALL_SECONDS + camera.frame_interval
-        return self._renumbered(frame)
+            if self._wait_left > 0:
+                return
+            error = CameraError(self._stall_message())
+        if not self._retries:
+            raise error
+        self._fail(error)
 
     def _stall_message(self) -> str:
         return f"{self.description} has stalled and delivers no frames: check its cable or its network"
 
-    def _renumbered(self, frame: Frame) -> Frame:
-        now = time.monotonic()
-        if self._offsets is None:
-            resumed_at = frame.clock if self.index < 0 else self._clock + now - self._frame_at
-            self._offsets = (self.index + 1, resumed_at - frame.clock)
-        first_index, clock_offset = self._offsets
-        if first_index:
-            frame = Frame(first_index + frame.index, frame.time, frame.clock + clock_offset, frame.planes)
-        self.skipped += frame.index - self.index - 1
-        self.index, self._clock, self._frame_at = frame.index, frame.clock, now
-        self._overdue_at = now + self._wait_left
-        return frame
+    def _resume(self, frame: Frame, now: float) -> None:
+        """At the first frame of a camera that was just opened."""
+        self._is_new, self._error, self._retry_seconds = False, None, 0.0
+        self._first_index = self.index + 1
+        self._delay = self._clock + now - self._frame_at - frame.clock

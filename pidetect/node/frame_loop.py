@@ -15,7 +15,7 @@ from pidetect.node.feed import Feed, RecordingEndedError
 from pidetect.node.sinks import FrameSinks
 from pidetect.node.uplink.uplink import Uplink
 from pidetect.pipeline import Pipeline
-from pidetect.scene.observation import SceneEvent, TrackEvent
+from pidetect.scene.observation import Observation, SceneEvent, TrackEvent
 from pidetect.settings.camera import CameraSettings
 from pidetect.settings.schema import Settings
 
@@ -42,6 +42,7 @@ class FrameLoop:
         self._sinks = sinks
         self._on_end = on_end
         self._calls: deque[Callable[[], None]] = deque()
+        self._observation: Observation | None = None
         self._is_detecting = True
         self._new_camera: CameraSettings | None = None
         self._stopping = False
@@ -98,16 +99,19 @@ class FrameLoop:
             self._handle(frame)
 
     def _handle(self, frame: Frame) -> None:
-        began = time.perf_counter()
+        began = time.monotonic()
         observation = self._pipeline.process(frame)
-        self.result = observation.result
-        self._uplink.foreground.offer(frame, observation)
-        self._sinks.offer(frame, observation)
-        if observation.events or observation.tracks:
-            self._report(observation.events, observation.tracks)
-        self._uplink.last_visit.offer(frame, observation)
+        if observation is self._observation:  # A quiet frame, with nothing new to publish.
+            self._sinks.offer(frame, observation)
+        else:
+            self._observation, self.result = observation, observation.result
+            self._uplink.foreground.offer(frame, observation)
+            self._sinks.offer(frame, observation)
+            if observation.events or observation.tracks:
+                self._report(observation.events, observation.tracks)
+            self._uplink.last_visit.offer(frame, observation)
         self.handled += 1
-        self.busy_seconds += time.perf_counter() - began
+        self.busy_seconds += time.monotonic() - began
 
     def _configure(self, settings: Settings) -> None:
         self._pipeline.configure(settings)

@@ -34,6 +34,9 @@ class Scene:
         self._tracks: list[TrackEvent] = []
         self._next_id = 1
         self._tracker: native.Tracker | None = None
+        self._idle: Observation | None = None
+        """The last observation, if there was nothing in it and nothing is under way."""
+        self._idle_clock = 0.0
         self._layout = ((1, 1), (1, 1), 1)
         """The frame's height and width, the same in cells, and a cell's side."""
         self._apply_settings()
@@ -44,6 +47,7 @@ class Scene:
         self._events += self._episodes.end(removed, self._now, "zone_removed")
         self._settings, self._still_seconds = settings, still_seconds
         self._apply_settings()
+        self._idle = None
         for each in self._objects.values():
             each.log.review_zones()
 
@@ -61,7 +65,15 @@ class Scene:
         return Ending(*self._take_events())
 
     def observe(self, result: Result, frame: Frame) -> Observation:
-        """Take in a frame and the detector's result for it."""
+        """Take in a frame and the detector's result for it.
+
+        While nothing is under way, the same result again gives the same observation again.
+        """
+        if idle := self._idle:
+            if result is idle.result:
+                self._idle_clock = frame.clock
+                return idle
+            self._filter.next_frame(idle.result, self._idle_clock)
         now = self._now = FrameTime(frame.index, frame.time, frame.clock)
         if result.scene_change:
             self.forget_objects()
@@ -81,9 +93,11 @@ class Scene:
         events, track_events = self._take_events()
         has_foreground = tracker.has_foreground or bool(result.foreground.any())
         zones = {name: name in self._episodes for name in self._settings.zones}
-        return Observation(
-            result, has_foreground, objects, events, None in self._episodes, zones, track_events
-        )
+        motion = None in self._episodes
+        observation = Observation(result, has_foreground, objects, events, motion, zones, track_events)
+        is_busy = has_foreground or motion or self._objects or events or track_events
+        self._idle, self._idle_clock = None if is_busy else observation, now.clock
+        return observation
 
     def _apply_settings(self) -> None:
         self._areas = SceneAreas(self._settings, *self._layout)

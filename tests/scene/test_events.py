@@ -3,7 +3,17 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pidetect.settings.scene import SceneSettings
-from tests.support.masks import EPOCH, events_of, observe, result_of, scene_with, story, walker, watch
+from tests.support.masks import (
+    EPOCH,
+    events_of,
+    observe,
+    result_of,
+    scene_with,
+    story,
+    tracks_of,
+    walker,
+    watch,
+)
 
 EVERYWHERE = ((0, 0), (1, 0), (1, 1), (0, 1))
 LEFT = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
@@ -85,3 +95,19 @@ def test_starts_and_ends_pair_up_whatever_happens(frames):
         for start, end in zip(own[::2], own[1::2], strict=True):
             assert (start.type, end.type, start.episode) == ("start", "end", end.episode)
             assert end.duration >= 0
+
+
+def test_an_empty_result_that_is_repeated_changes_no_event():
+    def observations(empty):
+        scene = scene_with()
+        results = [result_of(walker(n / 15 % 20 - 3)) for n in range(35 * 15)]
+        return [
+            observe(scene, result if result.confidence.any() else empty(), n, n / 15)
+            for n, result in enumerate(results)
+        ]
+
+    same = result_of([])
+    repeated, fresh = observations(lambda: same), observations(lambda: result_of([]))
+    assert story(fresh) == [("start", None), ("end", None)] * 2
+    assert (events_of(repeated), tracks_of(repeated)) == (events_of(fresh), tracks_of(fresh))
+    assert repeated[10] is repeated[20]
