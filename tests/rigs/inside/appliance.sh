@@ -72,6 +72,11 @@ says porch/event '.camera == "porch"'
 property StatusText | shows .
 journalctl --quiet PIDETECT_CAMERA=porch | has running
 
+step "From inside its sandbox it can ask whether the clock is synchronised"
+systemctl cat pidetect | sed -E '/^(Restart|RuntimeDirectory|Watchdog)/d; s/^Type=.*/Type=oneshot/
+    s/^ExecStart=.*/ExecStart=timedatectl show --value --property=NTPSynchronized/' >/run/systemd/system/ask.service
+systemctl start ask
+
 step "Its owner tunes it without sudo, and without a restart"
 pid=$(property MainPID)
 as_owner pidetect status
@@ -143,6 +148,7 @@ is_undone() {
     pidetect --version | has 98.0
     cmp /tmp/good.toml /etc/pidetect/config.toml
     [[ $(find /opt/pidetect/releases -mindepth 1 -maxdepth 1 | wc -l) == 1 ]]
+    [[ -z $(find /var/lib/pidetect* -name before-upgrade) ]]
     for unit in pidetect pidetect@garden pidetect-coordinator; do is SubState running $unit; done
     eventually is_online porch
     says porch/status '.version == "98.0"'
@@ -167,7 +173,10 @@ echo 'raise SystemExit(1)' >>pidetect/cli/run.py
 refuses installer --name other
 is_undone
 
-step "So is one that crashes just after"
+step "So is one that migrates its databases, and crashes just after"
+for module in node/uplink/outbox_file coordinator/tables; do
+    echo 'MIGRATIONS.append("CREATE TABLE newer (row);")' >>"pidetect/$module.py"
+done
 cp /tmp/run.py pidetect/cli/run.py
 echo 'import signal; signal.alarm(8)' >>pidetect/cli/run.py
 refuses installer
