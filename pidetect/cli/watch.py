@@ -12,7 +12,7 @@ from pidetect.admin.client import DaemonClient, find_daemon
 from pidetect.cli.main import printable
 from pidetect.cli.options import with_sources
 from pidetect.cli.status import styled_health
-from pidetect.cli.watch_picture import Cells, Layers, Picture, fitted_size
+from pidetect.cli.watch_picture import Cells, Picture, VisibleLayers, fitted_size
 from pidetect.cli.watch_screen import Screen
 from pidetect.errors import MessageError, PidetectError
 from pidetect.mqtt.messages import Status
@@ -86,7 +86,7 @@ def _print_for_ever(poller: _Poller) -> None:
 
 
 def _show_until_quit(poller: _Poller, fps: int) -> None:
-    layers = Layers()
+    layers = VisibleLayers()
     with Screen() as screen:
         while True:
             began = time.monotonic()
@@ -100,7 +100,7 @@ def _show_until_quit(poller: _Poller, fps: int) -> None:
             layers.mask ^= "m" in keys
 
 
-def _show(screen: Screen, view: _Reading, layers: Layers) -> None:
+def _show(screen: Screen, view: _Reading, layers: VisibleLayers) -> None:
     columns, rows = os.get_terminal_size()
     columns, rows = columns or 80, rows or 24  # a serial line has no size
     lines = {0: _rates(view), 1: _detections(view)}
@@ -152,7 +152,7 @@ def _rulers(cells: Cells) -> dict[int, str]:
     return {row: click.style(mark, dim=True) for row, mark in marks.items()}
 
 
-def _legend(layers: Layers) -> str:
+def _legend(layers: VisibleLayers) -> str:
     entries = [
         (click.style("⠶", fg="red"), "foreground", True),
         (click.style("⠶", fg="bright_blue"), "background [k]", layers.keypoints),

@@ -40,7 +40,7 @@ class Cells:
 
 
 @dataclass
-class Layers:
+class VisibleLayers:
     keypoints: bool = True
     mask: bool = True
 
@@ -59,7 +59,7 @@ class Picture:
         self._dots: list[tuple[Image, Colour]] = []
         self._labels: list[tuple[str, int, int, Colour]] = []
 
-    def draw(self, observation: Observation, scene: SceneSettings, layers: Layers) -> Cells:
+    def draw(self, observation: Observation, scene: SceneSettings, layers: VisibleLayers) -> Cells:
         self._shade(scene.ignore)
         self._draw_result(observation, layers)
         for name, polygon in scene.zones.items():
@@ -74,7 +74,7 @@ class Picture:
             self._outline(corners / (self._frame.width, self._frame.height), label, colour)
         return self._cells()
 
-    def _draw_result(self, observation: Observation, layers: Layers) -> None:
+    def _draw_result(self, observation: Observation, layers: VisibleLayers) -> None:
         result = observation.result
         if layers.mask:
             # The root keeps an object in sight that covers only part of a cell.

@@ -6,7 +6,7 @@ import msgspec
 from msgspec import UNSET, Struct, UnsetType
 
 from pidetect.coordinator.camera_state import CameraState
-from pidetect.coordinator.remote import ConflictError, RefusedError, Remote
+from pidetect.coordinator.remote import CameraRefusedError, ConflictError, Remote
 from pidetect.mqtt.messages import Request
 
 VALID_SECONDS = 8.0
@@ -28,7 +28,7 @@ class Areas(Struct, forbid_unknown_fields=True):
 
 def areas_of(camera: CameraState) -> Areas:
     if camera.areas is None:
-        raise RefusedError(f"{camera.name} has zones with too many corners to edit here")
+        raise CameraRefusedError(f"{camera.name} has zones with too many corners to edit here")
     areas = msgspec.json.decode(msgspec.json.encode(camera.areas), type=Areas)
     areas.revision = sha256(msgspec.json.encode(areas, order="deterministic")).hexdigest()[:16]
     return areas

@@ -21,11 +21,11 @@ ROWS_AT_ONCE = 2000
 """Expired or refiled in one transaction for each table, so that new events never wait long."""
 CLOCK_SAVE_SECONDS = 600
 """While nothing else is written. It is the most that a crash can add to a row's life."""
-EXPIRING = ("events", "tracks", "activity", "holes", "counts")
+EXPIRING = ("events", "tracks", "activity", "gaps", "counts")
 """The tables that have `received`."""
 
 
-class Cursor(NamedTuple):
+class FetchCursor(NamedTuple):
     """How far a camera's outbox has been fetched."""
 
     camera: str
@@ -42,7 +42,7 @@ class History:
         self._clock = RunningClock(self._database)
         self._clock_saved = self._clock.now()
 
-    def add(self, arrivals: Iterable[Arrival], cursors: Iterable[Cursor] = ()) -> list[bool]:
+    def add(self, arrivals: Iterable[Arrival], cursors: Iterable[FetchCursor] = ()) -> list[bool]:
         """Commits them together, and says of each whether it was new."""
         with self._database:
             new = [self._insert(arrival) for arrival in arrivals]

@@ -21,7 +21,7 @@ from paho.mqtt.client import MQTTMessage
 from pidetect.coordinator.arrival import Arrival, read_arrival, read_fetched
 from pidetect.coordinator.catch_up import CatchUp, OutboxTopic
 from pidetect.coordinator.fleet import Fleet
-from pidetect.coordinator.history import Cursor, History
+from pidetect.coordinator.history import FetchCursor, History
 from pidetect.coordinator.message_counter import MessageCounter
 from pidetect.coordinator.session import resume_session, save_session
 from pidetect.database import DiskFullError, StateError
@@ -172,7 +172,9 @@ class Recorder:
         answered = [each for each in batch if isinstance(each, _Answered)]
         live = [each.arrival for each in published if each.arrival]
         fetched = [arrival for each in answered for arrival in each.arrivals]
-        cursors = [Cursor(each.source.camera, each.source.topic, each.answer.cursor) for each in answered]
+        cursors = [
+            FetchCursor(each.source.camera, each.source.topic, each.answer.cursor) for each in answered
+        ]
         is_new = history.add(live + fetched, cursors)
         self.stored.update(type(arrival.message) for arrival in compress(live + fetched, is_new))
         self.duplicates += sum(

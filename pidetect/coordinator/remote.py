@@ -16,11 +16,11 @@ TIMEOUT_SECONDS = 10.0
 """How long a response is waited for."""
 
 
-class RefusedError(PidetectError):
+class CameraRefusedError(PidetectError):
     """The request was not carried out."""
 
 
-class ConflictError(RefusedError):
+class ConflictError(CameraRefusedError):
     """The settings are no longer those that the change started from."""
 
     def __init__(self, camera: str) -> None:
@@ -43,7 +43,7 @@ class Remote:
         request = msgspec.structs.replace(request, id=secrets.token_hex(8))
         payload = encode(request)
         if len(payload) > MAX_BYTES[Request]:
-            raise RefusedError(f"a camera takes requests of up to {MAX_BYTES[Request]} bytes")
+            raise CameraRefusedError(f"a camera takes requests of up to {MAX_BYTES[Request]} bytes")
 
         answer = self._waiting[camera, request.id] = Future()
         try:
@@ -56,7 +56,7 @@ class Remote:
         if response.code == "conflict":
             raise ConflictError(camera)
         if not response.ok:
-            raise RefusedError(f"{camera} refused: {response.error}")
+            raise CameraRefusedError(f"{camera} refused: {response.error}")
         return response
 
     def answer(self, response: Response) -> None:

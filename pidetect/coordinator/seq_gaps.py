@@ -42,7 +42,7 @@ def count_event(database: sqlite3.Connection, event: Event, received: float) -> 
 def gaps_of(database: sqlite3.Connection, cameras: Collection[str]) -> dict[str, list[Gap]]:
     """The gaps of those cameras that have any."""
     rows = database.execute(
-        "SELECT camera, first, last FROM holes WHERE camera IN (SELECT value FROM json_each(?))"
+        "SELECT camera, first, last FROM gaps WHERE camera IN (SELECT value FROM json_each(?))"
         " ORDER BY received, first",
         [json.dumps(list(cameras), ensure_ascii=False)],
     )
@@ -56,12 +56,12 @@ def _open(database: sqlite3.Connection, count: _Count, gap: Gap, received: float
     if gap[0] > gap[1]:
         return
     database.execute(
-        "INSERT INTO holes (camera, series, first, last, received) VALUES (?, ?, ?, ?, ?)",
+        "INSERT INTO gaps (camera, series, first, last, received) VALUES (?, ?, ?, ?, ?)",
         [*count, *gap, received],
     )
     database.execute(
-        "DELETE FROM holes WHERE rowid IN"
-        " (SELECT rowid FROM holes WHERE camera = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
+        "DELETE FROM gaps WHERE rowid IN"
+        " (SELECT rowid FROM gaps WHERE camera = ? ORDER BY rowid DESC LIMIT -1 OFFSET ?)",
         [count[0], MAX_GAPS],
     )
 
@@ -69,14 +69,14 @@ def _open(database: sqlite3.Connection, count: _Count, gap: Gap, received: float
 def _fill(database: sqlite3.Connection, count: _Count, seq: int) -> bool:
     """Takes a late event out of its gap, if it lies in one."""
     found = database.execute(
-        "SELECT rowid, first, last, received FROM holes"
+        "SELECT rowid, first, last, received FROM gaps"
         " WHERE (camera, series) = (?, ?) AND ? BETWEEN first AND last ORDER BY rowid DESC",
         [*count, seq],
     ).fetchone()
     if found is None:
         return False
     row, first, last, received = found
-    database.execute("DELETE FROM holes WHERE rowid = ?", [row])
+    database.execute("DELETE FROM gaps WHERE rowid = ?", [row])
     _open(database, count, (first, seq - 1), received)
     _open(database, count, (seq + 1, last), received)
     return True

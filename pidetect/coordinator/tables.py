@@ -70,7 +70,8 @@ CREATE INDEX tracks_by_arrival ON tracks (received);
 
 CREATE TABLE cursors (camera TEXT NOT NULL, topic TEXT NOT NULL, cursor TEXT, PRIMARY KEY (camera, topic));
 
-ALTER TABLE holes ADD COLUMN series TEXT NOT NULL DEFAULT '';
+ALTER TABLE holes RENAME TO gaps;
+ALTER TABLE gaps ADD COLUMN series TEXT NOT NULL DEFAULT '';
 ALTER TABLE counts RENAME TO counts_by_name;
 CREATE TABLE counts (
     camera TEXT NOT NULL,

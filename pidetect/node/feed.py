@@ -52,13 +52,13 @@ class Feed:
         """For any thread to ask, even while `read` is stuck."""
         return self._error or (self._stall_message() if time.monotonic() > self._overdue_at else None)
 
-    def start(self, *, patient: bool) -> None:
-        """If the camera cannot be opened, raise CameraError or else be `patient` and keep trying."""
-        self._retries |= patient
+    def start(self, *, keep_trying: bool) -> None:
+        """If the camera cannot be opened, raise CameraError, unless it is to `keep_trying`."""
+        self._retries |= keep_trying
         try:
             self._open()
         except CameraError as error:
-            if not patient:
+            if not keep_trying:
                 raise
             self._fail(error)
 

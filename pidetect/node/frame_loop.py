@@ -71,7 +71,7 @@ class FrameLoop:
 
     def _run(self, wait_for_camera: bool, on_ready: Callable[[], None]) -> None:
         try:
-            self.feed.start(patient=wait_for_camera)
+            self.feed.start(keep_trying=wait_for_camera)
             self._next_frame()  # so that the first status can tell the size and the method
             on_ready()
             while not self._stopping:

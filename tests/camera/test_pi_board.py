@@ -128,7 +128,7 @@ def test_the_frames_that_are_dropped_at_the_start_are_no_stall(board, monkeypatc
     for name in ("STALL_SECONDS", "FIRST_FRAME_SECONDS", "POLL_SECONDS"):
         monkeypatch.setattr(feed, name, 0.05)
     frames = feed.Feed(CameraSettings(fps=8), on_loss=lambda: pytest.fail("the camera was given up"))
-    frames.start(patient=False)
+    frames.start(keep_trying=False)
     try:
         while frames.read() is None:
             pass

@@ -14,7 +14,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pidetect.coordinator.queries.activity import COLUMNS, ROWS, count_track, find_activity
-from pidetect.coordinator.queries.episodes import Episodes, EpisodeSearch
+from pidetect.coordinator.queries.episodes import EpisodeFinder, EpisodeSearch
 from pidetect.coordinator.queries.export import episodes_as_csv
 from pidetect.coordinator.queries.lanes import LANES_AT_ONCE, LaneSearch, lanes, places
 from pidetect.coordinator.queries.search import SearchError
@@ -50,7 +50,7 @@ class Stored:
         found, cursor = [], None
         while True:
             search = EpisodeSearch(**filters, limit=3, cursor=cursor)
-            page, cursor = Episodes(self.database, moving).find(search)
+            page, cursor = EpisodeFinder(self.database, moving).find(search)
             found += page
             if not cursor:
                 return found
@@ -115,7 +115,7 @@ def test_lanes_cover_every_episode_to_within_a_step_and_invent_none(seed):
         episodes = fill(stored, dice)
         since = dice.uniform(0, DAY)
         until = since + 10 ** dice.uniform(2, 6)
-        answer = lanes(Episodes(stored.database, ()), LaneSearch(since=since, until=until))
+        answer = lanes(EpisodeFinder(stored.database, ()), LaneSearch(since=since, until=until))
     real = {
         (camera, zone, start, start + duration)
         for camera, zone, start, duration in episodes
@@ -136,10 +136,10 @@ def test_lanes_cover_every_episode_to_within_a_step_and_invent_none(seed):
 def test_lanes_come_a_page_of_cameras_at_a_time(stored):
     names = [f"camera{number}" for number in range(LANES_AT_ONCE + 2)]
     stored.add(each for name in names for each in episode(1, 10, 5, name))
-    answer = lanes(Episodes(stored.database, ()), LaneSearch(since=0, until=60, offset=LANES_AT_ONCE))
+    answer = lanes(EpisodeFinder(stored.database, ()), LaneSearch(since=0, until=60, offset=LANES_AT_ONCE))
     assert (answer["cameras"], [lane["camera"] for lane in answer["lanes"]]) == (len(names), names[-2:])
     with pytest.raises(SearchError, match="since"):
-        lanes(Episodes(stored.database, ()), LaneSearch(until=60))
+        lanes(EpisodeFinder(stored.database, ()), LaneSearch(until=60))
 
 
 def test_only_the_latest_start_of_a_place_in_motion_is_ongoing(stored):

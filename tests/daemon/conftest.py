@@ -9,7 +9,7 @@ from tests.support.daemon import RiggedDaemon
 # A detector that learns would in time learn the rigged street's repeats, sooner or later with the load.
 PLAIN = {"detector.mode": "framediff"}
 # A stop waits for a loaded machine, and a broker that returns is soon found.
-PATIENT = {
+LONG_WAITS = {
     "node.daemon.DELIVERY_SECONDS": DEADLINE / 2,
     "node.daemon.OFFLINE_SECONDS": DEADLINE / 4,
     "node.uplink.uplink.LONGEST_RETRY_SECONDS": 0.5,
@@ -28,8 +28,8 @@ def start(tmp_path):
     numbers = count()
     with ExitStack() as daemons:
 
-        def start(broker, settings=None, *, patient=True, constants=None, **orders):
-            orders["constants"] = (PATIENT if patient else {}) | (constants or {})
+        def start(broker, settings=None, *, long_waits=True, constants=None, **orders):
+            orders["constants"] = (LONG_WAITS if long_waits else {}) | (constants or {})
             folder = tmp_path / f"daemon-{next(numbers)}"
             return daemons.enter_context(
                 RiggedDaemon(folder, broker.port, PLAIN | (settings or {}), **orders)

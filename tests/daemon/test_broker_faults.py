@@ -74,7 +74,7 @@ def test_a_frozen_broker_costs_no_memory_and_no_event(broker, listener, start):
 
 
 def test_a_stop_does_not_wait_for_a_frozen_broker_and_the_next_run_delivers(broker, listener, start):
-    daemon = start(broker, scene="moving", patient=False)
+    daemon = start(broker, scene="moving", long_waits=False)
     listener.wait_for(MOTION, "ON")
     with broker.frozen():
         assert daemon.stop() == 0

@@ -113,7 +113,7 @@ def test_rain_snow_and_insects(name):
     assert_only_the_visitor_is_motion(name, within=2)
 
 
-@variants("restless")
+@variants("dynamic_background")
 def test_leaves_water_and_webs(name):
     assert_only_the_visitor_is_motion(name)
 

@@ -130,10 +130,10 @@ def measure(videos: Sequence[LabelledVideo], methods: Mapping[str, Method], copi
             for copy in wanted:
                 if altered := COPIES[copy](*sample):
                     frame, truth = altered
-                    for process, tally in runs[copy].values():
+                    for process, scorer in runs[copy].values():
                         result = process(frame)
                         if truth:
-                            tally.add(result, truth)
+                            scorer.add(result, truth)
             tick()
         return {(copy, video.name, name): run[1] for copy in wanted for name, run in runs[copy].items()}
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tests.support import effects as fx
-from tests.support.stage import Shot, Stage, backdrop, crossing, figure, ramp
+from tests.support.stage import Shot, Stage, background_of, crossing, figure, ramp
 
 FOREVER = 1e9
 DAYLIGHT_NOISE = 2
@@ -21,7 +21,7 @@ class Script:
     """The kind of trouble."""
     view: str
     behind: tuple = ()
-    """Effects on the backdrop alone."""
+    """Effects on the background alone."""
     over: tuple = ()
     """Effects on the visitor too."""
     seconds: float = 12
@@ -121,11 +121,11 @@ SCENES = {
     "blizzard": _light("weather", "lawn", fx.snow(3, 300, 0.01, speed=1.2, wind=0.9)),
     "gnats": _light("weather", "street", fx.insects(4, 11, 6, 0.008, pace=1)),
     "moth": _light("weather", "street", fx.insects(4, 11, 1, 0.05, pace=1.5)),
-    "leaves": Script("restless", "street", behind=(fx.foliage(0.008, 0.3),)),
-    "gale": Script("restless", "building", behind=(fx.foliage(0.025, 0.55),)),
-    "web": _light("restless", "street", fx.web(0.012)),
-    "real_water": Script("restless", "water"),
-    "real_tree": Script("restless", "tree"),
+    "leaves": Script("dynamic_background", "street", behind=(fx.foliage(0.008, 0.3),)),
+    "gale": Script("dynamic_background", "building", behind=(fx.foliage(0.025, 0.55),)),
+    "web": _light("dynamic_background", "street", fx.web(0.012)),
+    "real_water": Script("dynamic_background", "water"),
+    "real_tree": Script("dynamic_background", "tree"),
     "tremble": _light("shake", "building", fx.shake(-1, 0.005, 0.1, hertz=6)),
     "gusts": _light("shake", "street", fx.shake(4, 0.015, 0.5, hertz=3)),
     "swaying_pole": _light("shake", "lawn", fx.shake(-1, 0.025, 0.8, hertz=1)),
@@ -153,7 +153,7 @@ SCENES = {
 
 
 def play(name, *, visitor=True, fps=15, size=(320, 240), seed=0, view=None):
-    """The shots. `view` swaps the backdrop: street, lawn, building, office, mock, wall, water or tree."""
+    """The shots. `view` swaps the background: street, lawn, building, office, mock, wall, water or tree."""
     script = SCENES[name]
     cast = (script.visitor or crossing(*script.visit)) if visitor else None
     sensor = fx.noise(script.sigma or (lambda time: DAYLIGHT_NOISE))
@@ -161,7 +161,7 @@ def play(name, *, visitor=True, fps=15, size=(320, 240), seed=0, view=None):
     # A generator each, so that a scene is the same with and without its visitor.
     stages = [Stage(*size, np.random.default_rng([seed, place])) for place in range(len(effects))]
     steps = [effect(stage) for effect, stage in zip(effects, stages, strict=True) if effect]
-    picture = backdrop(view or script.view, stages[0])
+    picture = background_of(view or script.view, stages[0])
     for index in range(round(script.seconds * fps)):
         shot = Shot(index, index / fps, picture(index / fps), np.zeros(size[::-1], np.uint8))
         for step in steps:

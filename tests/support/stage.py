@@ -1,4 +1,4 @@
-"""The parts of a made-up video: a backdrop from real frames, and things that move across it.
+"""The parts of a made-up video: a background from real frames, and things that move across it.
 
 An effect is a function of a `Stage` that returns a step, and a step changes one `Shot`.
 Places and sizes are shares of the picture, and times are seconds, so any size and rate will do.
@@ -105,7 +105,7 @@ def _footage(name):
     return _video_frames("tree.avi", 50), 15
 
 
-def backdrop(name, stage):
+def background_of(name, stage):
     """A function from a time to a fresh picture of the empty view."""
     if name in ("water", "tree"):
         frames, fps = _footage(name)

@@ -63,7 +63,7 @@ class Episode(Struct, kw_only=True):
         return FOREVER if self.ongoing else self.start + (self.duration or 0)
 
 
-class Episodes:
+class EpisodeFinder:
     """Answers one request. `moving` are the cameras and zones that have motion now."""
 
     def __init__(self, database: sqlite3.Connection, moving: Iterable[tuple[str, str | None]]) -> None:

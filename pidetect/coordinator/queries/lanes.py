@@ -8,7 +8,7 @@ from typing import Annotated, NamedTuple
 
 from msgspec import Meta
 
-from pidetect.coordinator.queries.episodes import Episodes, EpisodeSearch
+from pidetect.coordinator.queries.episodes import EpisodeFinder, EpisodeSearch
 from pidetect.coordinator.queries.search import FOREVER, SearchError
 from pidetect.coordinator.tables import WHOLE_FRAME
 from pidetect.settings.section import MAX_NAME_LENGTH
@@ -62,7 +62,7 @@ def places(database: sqlite3.Connection) -> Iterator[Place]:
         yield (place := Place(*row))
 
 
-def lanes(episodes: Episodes, search: LaneSearch) -> dict[str, object]:
+def lanes(episodes: EpisodeFinder, search: LaneSearch) -> dict[str, object]:
     """The answer to `GET /api/lanes`."""
     if not -FOREVER < search.since < search.until < FOREVER:
         raise SearchError("give a since, and a later until")
@@ -86,7 +86,9 @@ def _with_numbers_padded(name: str) -> str:
     return re.sub(r"[0-9]+", lambda number: number[0].zfill(MAX_NAME_LENGTH), name.casefold())
 
 
-def _marks(episodes: Episodes, place: Place, search: LaneSearch, step: float) -> Iterator[tuple[object, ...]]:
+def _marks(
+    episodes: EpisodeFinder, place: Place, search: LaneSearch, step: float
+) -> Iterator[tuple[object, ...]]:
     """Each as its episode's id, start, end, type and zone."""
     values = place._asdict() | {"since": search.since, "until": search.until, "step": step}
     zone = None if place.zone == WHOLE_FRAME else place.zone

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 
 from pidetect.coordinator.pictures import layout_at, photo_of, read_photo
 from pidetect.coordinator.queries.activity import find_activity
-from pidetect.coordinator.queries.episodes import Episode, Episodes, EpisodeSearch
+from pidetect.coordinator.queries.episodes import Episode, EpisodeFinder, EpisodeSearch
 from pidetect.coordinator.queries.search import Period, SearchError
 from pidetect.coordinator.queries.tracks import LEAD_SECONDS, object_ids, tracked_object
 from pidetect.database import open_for_reading
@@ -44,8 +44,8 @@ class Reader:
         return self._files.enter_context(closing(open_for_reading(self._hub.history_path)))
 
     @cached_property
-    def episodes(self) -> Episodes:
-        return Episodes(self.history, self._hub.fleet.places_in_motion())
+    def episodes(self) -> EpisodeFinder:
+        return EpisodeFinder(self.history, self._hub.fleet.places_in_motion())
 
     def with_tracks(self, episode: Episode, limit: int = THUMBNAIL_OBJECTS) -> dict[str, object]:
         """The episode with all that it takes to draw it."""

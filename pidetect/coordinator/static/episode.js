@@ -14,7 +14,7 @@ export function episodeList(parent) {
   const list = new KeyedList(
     parent,
     (item) => (isHeading(item) ? item : item.id),
-    (item) => (isHeading(item) ? { element: el("h3", {}, item), update() {} } : new Card()),
+    (item) => (isHeading(item) ? { element: el("h3", {}, item), update() {} } : new EpisodeCard()),
   );
   return (episodes) => list.show([...new Set(episodes.flatMap((episode) => [day(episode.start), episode]))]);
 }
@@ -41,7 +41,7 @@ export function captionOf(episode) {
   return !episode.tracks.length && !episode.photo && "No track";
 }
 
-class Card {
+class EpisodeCard {
   #picture = new Picture("Its objects' outlines and paths");
   #words = el("div");
   #episode;

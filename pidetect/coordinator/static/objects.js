@@ -21,7 +21,7 @@ const portrait = new Picture("Its outline");
 const cards = new KeyedList(
   byId("gallery"),
   (object) => object.id,
-  () => new Card(),
+  () => new ObjectCard(),
 );
 const objects = new HeldList(byId("new-objects"), showCards, () => true);
 const episodes = new HeldList(byId("new-sightings"), episodeList(byId("object-episodes")), () => true);
@@ -114,7 +114,7 @@ async function loadOne(get) {
   fill(byId("no-object-episodes"), !found.length && "It was seen outside any episode that the history has.");
 }
 
-class Card {
+class ObjectCard {
   #picture = new Picture("Its outline");
   #words = el("div");
 

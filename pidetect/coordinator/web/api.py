@@ -14,7 +14,7 @@ from starlette.staticfiles import StaticFiles
 
 from pidetect.coordinator.hub import Hub
 from pidetect.coordinator.queries.search import SearchError
-from pidetect.coordinator.remote import ConflictError, NoAnswerError, RefusedError
+from pidetect.coordinator.remote import CameraRefusedError, ConflictError, NoAnswerError
 from pidetect.coordinator.web.access import refusal
 from pidetect.coordinator.web.fleet_routes import FleetRoutes
 from pidetect.coordinator.web.history_routes import HistoryRoutes
@@ -28,7 +28,7 @@ STATUS_OF_ERROR: dict[type[Exception], HTTPStatus] = {
     SearchError: HTTPStatus.BAD_REQUEST,
     MessageError: HTTPStatus.BAD_REQUEST,
     ClientDisconnect: HTTPStatus.BAD_REQUEST,
-    RefusedError: HTTPStatus.CONFLICT,
+    CameraRefusedError: HTTPStatus.CONFLICT,
     sqlite3.Error: HTTPStatus.SERVICE_UNAVAILABLE,
     StateError: HTTPStatus.SERVICE_UNAVAILABLE,
     NoAnswerError: HTTPStatus.GATEWAY_TIMEOUT,

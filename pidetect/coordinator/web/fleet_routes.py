@@ -10,7 +10,7 @@ from starlette.routing import Route
 from pidetect.coordinator.areas import AreaEditor, Areas, areas_of
 from pidetect.coordinator.camera_state import CameraState
 from pidetect.coordinator.hub import Hub
-from pidetect.coordinator.remote import RefusedError
+from pidetect.coordinator.remote import CameraRefusedError
 from pidetect.coordinator.web.responses import as_json, found, read_body
 from pidetect.coordinator.web.stream import MAX_WATCHED, Streams
 from pidetect.mqtt import messages
@@ -41,7 +41,7 @@ class FleetRoutes:
         camera = self._camera(request).name
         response = await self._hub.remote.ask(camera, messages.Request(action="snapshot"))
         if not response.image:
-            raise RefusedError("the camera sent no picture")
+            raise CameraRefusedError("the camera sent no picture")
         return Response(response.image, media_type="image/jpeg")
 
     async def set_zones(self, request: Request) -> Response:

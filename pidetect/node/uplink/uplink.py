@@ -34,14 +34,14 @@ MAX_UNSENT_VIEWS = 16
 """Past this many on their way to the broker, a view is dropped."""
 
 
-class _Daemon(Controlled, DeliveryOwner, Protocol):
+class _Owner(Controlled, DeliveryOwner, Protocol):
     pass
 
 
 class Uplink:
     """For the main thread, unless a method says otherwise."""
 
-    def __init__(self, daemon: _Daemon, run: str, loop: EventLoop) -> None:
+    def __init__(self, daemon: _Owner, run: str, loop: EventLoop) -> None:
         settings = daemon.settings
         self.topics = topics = Topics(settings.mqtt.prefix, settings.name)
         # An id of the run's own, not the camera's, lets two clones of one card connect at once.
