@@ -71,13 +71,13 @@ def usage(process):
     return np.array([1000 * time.clock_gettime(cpu_clock), sleeps])
 
 
-def one_round(video, folder):
+def one_round(video, folder, settings):
     """For the daemon and then Motion: CPU milliseconds and wake-ups, for each frame."""
     config = folder / "motion.conf"
     config.write_text(MOTION_CONFIG.format(video=video, size=SIZE, fps=FPS, folder=folder))
     with Mosquitto(folder) as broker, Listener(broker, "+/+/status") as listener, ExitStack() as running:
-        settings = [f"--set=state_dir={folder}", f"--set=camera.source={video}"]
-        ours = [sys.executable, "-m", "pidetect", "run", *broker.arguments, *settings]
+        options = [f"--set={each}" for each in (f"state_dir={folder}", f"camera.source={video}", *settings)]
+        ours = [sys.executable, "-m", "pidetect", "run", *broker.arguments, *options]
         processes = []
         for command in (ours, ["motion", "-n", "-c", config]):
             processes.append(running.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL)))
@@ -96,6 +96,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("videos", nargs="*", help="instead of the empty room and vtest.avi")
     parser.add_argument("--rounds", type=int, default=3, help="the median counts")
+    parser.add_argument("--set", action="append", default=[], metavar="KEY=VALUE", help="for the daemon")
     arguments = parser.parse_args()
     if not shutil.which("motion"):
         sys.exit("Motion is not installed: apt install motion")
@@ -105,7 +106,7 @@ def main():
         with tempfile.TemporaryDirectory(dir="/dev/shm") as memory, tempfile.TemporaryDirectory() as folder:
             video = Path(memory, "video.y4m")
             write_y4m(video, scenes.get(source) or footage(source))
-            rounds = [one_round(video, Path(folder)) for _ in range(arguments.rounds)]
+            rounds = [one_round(video, Path(folder), arguments.set) for _ in range(arguments.rounds)]
         ratio = statistics.median(ours / theirs for ours, _, theirs, _ in rounds)
         print_row(Path(source).name, *(f"{each:.2f}" for each in (*np.median(rounds, axis=0), ratio)))
 
