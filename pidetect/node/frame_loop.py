@@ -9,7 +9,6 @@ from collections import deque
 from collections.abc import Callable
 from functools import partial
 
-from pidetect.detect.result import Result
 from pidetect.frame import Frame
 from pidetect.node.feed import Feed, RecordingEndedError
 from pidetect.node.sinks import FrameSinks
@@ -33,8 +32,8 @@ class FrameLoop:
         """Goes up for as long as the loop is not stuck, with or without frames."""
         self.handled = 0
         self.busy_seconds = 0.0
-        self.result: Result | None = None
-        """The detector's, for the last frame."""
+        self.observation: Observation | None = None
+        """Of the last frame."""
         self.ended = False
         self.error: Exception | None = None
         self._pipeline = Pipeline(settings)
@@ -42,7 +41,6 @@ class FrameLoop:
         self._sinks = sinks
         self._on_end = on_end
         self._calls: deque[Callable[[], None]] = deque()
-        self._observation: Observation | None = None
         self._is_detecting = True
         self._new_camera: CameraSettings | None = None
         self._stopping = False
@@ -101,10 +99,10 @@ class FrameLoop:
     def _handle(self, frame: Frame) -> None:
         began = time.monotonic()
         observation = self._pipeline.process(frame)
-        if observation is self._observation:  # A quiet frame, with nothing new to publish.
+        if observation is self.observation:  # A quiet frame, with nothing new to publish.
             self._sinks.offer(frame, observation)
         else:
-            self._observation, self.result = observation, observation.result
+            self.observation = observation
             self._uplink.foreground.offer(frame, observation)
             self._sinks.offer(frame, observation)
             if observation.events or observation.tracks:
@@ -132,5 +130,5 @@ class FrameLoop:
             self._report(events, tracks)
 
     def _report(self, events: list[SceneEvent], tracks: list[TrackEvent]) -> None:
-        assert self.result is not None
-        self._uplink.report(events, tracks, self.result.shape, self._sinks.clips.clip_name)
+        assert self.observation
+        self._uplink.report(events, tracks, self.observation.result.shape, self._sinks.clips.clip_name)

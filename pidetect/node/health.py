@@ -126,12 +126,12 @@ class Health:
 
     def _method(self) -> tuple[str, str]:
         """What the detector reports as its mode, and why."""
-        result = self._frames.result
-        return (result.mode, result.reason) if result else (str(self.settings.detector.mode), "")
+        seen = self._frames.observation
+        return (seen.result.mode, seen.result.reason) if seen else (str(self.settings.detector.mode), "")
 
     def _shape(self) -> tuple[int | None, int | None]:
-        result = self._frames.result
-        return result.shape if result else (None, None)
+        seen = self._frames.observation
+        return seen.result.shape if seen else (None, None)
 
     def _fps(self) -> float:
         recent = self._recent
