@@ -41,12 +41,13 @@ def _set(table: MutableMapping[Any, Any], parts: Sequence[str], value: object) -
     from tomlkit.items import InlineTable, Table
 
     name, *inner = parts
+    has_header = isinstance(table, Table) and not table.is_super_table()
     if inner and isinstance(table.get(name), MutableMapping):
         _set(table[name], inner, value)
     elif value is None:
         if not inner:
             table.pop(name, None)
-    elif inner and isinstance(table, TOMLDocument | InlineTable):
+    elif inner and (isinstance(table, TOMLDocument | InlineTable) or has_header):
         for part in reversed(inner):
             value = {part: value}
         table[name] = value

@@ -84,6 +84,10 @@ def test_a_new_key_leaves_the_next_tables_comment_with_its_table():
     assert file.with_value(["camera", "fps"], 5).text == file.text.replace("again\n", "again\nfps = 5\n")
 
 
+def test_a_first_zone_gets_the_header_that_the_manual_shows():
+    assert "\n[scene.zones]\na = " in as_file("[scene]\n").with_value(["scene", "zones", "a"], TRIANGLE).text
+
+
 def test_a_changed_value_keeps_its_line():
     file = as_file("[camera]\n  fps   =  3   # slow\nloop = true\n")
     assert file.with_value(["camera", "fps"], 5).text == file.text.replace("3", "5")
