@@ -125,7 +125,7 @@ class ConfigEditor:
             with suppress(SettingsError):
                 before = sources.without_remote_changes(old)
             sources.remote_changes(before).discard(keys)
-            if os.path.isdir(before.state_dir):  # noqa: PTH112 - it never raises
+            if os.path.isdir(before.state_dir):
                 sources.record_run(before)  # for the daemon to find its state under a new name or state_dir
 
     def _reload(self, keys: Collection[str]) -> list[str]:

@@ -16,7 +16,7 @@ BY_COMMAND = b"command"
 def recall_pause(settings: Settings) -> bool:
     """Turning `remote.pause` off ends a remote pause."""
     marker = pause_marker(settings)
-    if not os.path.exists(marker):  # noqa: PTH110 - Path.exists raises for a folder that we may not enter
+    if not os.path.exists(marker):
         return False
     try:
         if settings.remote.pause or marker.read_bytes() == BY_COMMAND:

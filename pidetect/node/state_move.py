@@ -32,7 +32,7 @@ def move_state(sources: Sources, settings: Settings) -> None:
     files = [(path(old), path(settings)) for path in (pause_marker, remote_changes.path_for) if has_moved]
     try:
         for source, target in files:
-            if os.path.exists(source):  # noqa: PTH110 - Path.exists raises for a folder that we may not enter
+            if os.path.exists(source):
                 target.parent.mkdir(parents=True, exist_ok=True)
                 write_atomically(target, source.read_bytes())
     except OSError as error:

@@ -121,7 +121,7 @@ class CameraSettings(Section):
     @property
     def path(self) -> Path:
         """A recording's."""
-        return Path(os.path.expanduser(self.source))  # noqa: PTH111 - pathlib's raises on "~nobody"
+        return Path(os.path.expanduser(self.source))
 
     def __post_init__(self) -> None:
         fps = self.fps or CAMERA_FPS

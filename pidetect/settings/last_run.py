@@ -78,7 +78,7 @@ class LastRunFile:
     @property
     def had_remote_ignore(self) -> bool:
         """Whether its remote changes held ignored areas, in whatever folder. Their file must then exist."""
-        return os.path.exists(self._ignore_marker())  # noqa: PTH110 - it never raises
+        return os.path.exists(self._ignore_marker())
 
     def note_remote_ignore(self, has_ignore: bool) -> None:
         if has_ignore:

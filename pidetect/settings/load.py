@@ -115,7 +115,7 @@ class Sources:
     def locate(self, settings: Settings, state_file: Callable[[Settings], Path]) -> Settings:
         """The settings with the last run's name and state folder, while this file has yet to leave them."""
         before = self.last_run_file(settings).read().location.applied_to(settings)
-        return before if os.path.exists(state_file(before)) else settings  # noqa: PTH110 - it never raises
+        return before if os.path.exists(state_file(before)) else settings
 
     def last_run_file(self, settings: Settings) -> LastRunFile:
         return LastRunFile(settings, self.path, self.default_state_dir, self.pinned)

@@ -55,7 +55,7 @@ def default_state_dir(instance: str | None = None) -> Path:
     if folder := _from_environment("STATE_DIRECTORY"):
         return folder
     # Unlike Path.home(), this does not raise for a container's user, who may have no home.
-    home = Path(os.path.expanduser("~"))  # noqa: PTH111
+    home = Path(os.path.expanduser("~"))
     return (_from_environment("XDG_STATE_HOME") or home / ".local" / "state") / _folder_name(instance)
 
 

@@ -29,7 +29,7 @@ def check_permissions(context: CheckContext) -> Iterator[Finding]:
 def check_state(context: CheckContext) -> Iterator[Finding]:
     folder = context.settings.state_dir.absolute()
     # A missing folder is left for the daemon to make, since under sudo it would get the wrong owner.
-    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))  # noqa: PTH110
+    existing = next(path for path in (folder, *folder.parents) if os.path.exists(path))
     remedy = "events would not survive a restart; mend that, or set state_dir to another folder"
     if context.is_service and folder != places.service_state_dir(context.sources.instance):
         yield warning(
@@ -82,7 +82,7 @@ def _out_of_reach(context: CheckContext) -> Iterator[Finding]:
         if is_hidden or not path.is_absolute():
             folder = context.sources.path.parent
             yield failure(f"the service cannot see {path}: put it in {folder}, and give its whole path")
-        elif os.path.exists(path) and not _service_may(path, os.R_OK):  # noqa: PTH110
+        elif os.path.exists(path) and not _service_may(path, os.R_OK):
             yield _unreadable(path)
     if context.sources.path.exists() and not _service_may(context.sources.path, os.R_OK):
         yield _unreadable(context.sources.path)
