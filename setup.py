@@ -54,6 +54,7 @@ class BuildKernels(build_ext):
             translate(translated)
         for extension in self.extensions:
             extension.sources = [str(translated)]
+        self.parallel = None  # the builds share one object file, since they share one source
         super().run()
 
     def copy_file(self, source: str, target: str, **_options: object) -> None:
