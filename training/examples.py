@@ -60,12 +60,8 @@ def _cells(layers: Layers, result: Result, labels: Array) -> Array:
     cells[..., SHARE] = cv2.divide(by_cell(positive), by_cell(scored), scale=255)
     # To ask for objects that no model can see would teach the network to make them up.
     distance, threshold = layers.inputs[..., DISTANCES], layers.inputs[..., THRESHOLDS]
-    is_visible = (
-        cv2.dilate(
-            (distance > threshold).any(2).view(np.uint8), np.ones((VISIBLE_SIDE, VISIBLE_SIDE), np.uint8)
-        )
-        > 0
-    )
+    outliers = np.asarray((distance > threshold).any(2), np.uint8)
+    is_visible = cv2.dilate(outliers, np.ones((VISIBLE_SIDE, VISIBLE_SIDE), np.uint8)) > 0
     cells[..., SCORED] *= is_visible | (cells[..., SHARE] == 0)
     at = result.keypoints[:, 1], result.keypoints[:, 0]
     cell_x, cell_y = ((result.keypoints - (x, y)) // result.cell).clip(0, (columns - 1, rows - 1)).T

@@ -22,6 +22,7 @@ cdef class Unseen:
             for x in range(cells.width):
                 self.ignored[cell_at(cells, x, y)] = 255 if row_of(flags, y)[x] else 0
                 self.view.hidden[y // PATCH * cells.across + x // PATCH] |= row_of(flags, y)[x]
+        repeat_edges(cells, self.ignored)  # shake can bring the pixels past the last whole cell into view
         self.view.patches = 0
         for patch in range(cells.patches):
             self.view.patches += not self.view.hidden[patch]

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pidetect import Detector
@@ -20,6 +20,7 @@ def results(mode, frames, ignored):
 @pytest.mark.parametrize("mode", ["auto", "lfbbm+", "pbas"])
 @settings(max_examples=5)
 @given(st.sampled_from([(90, 120), (131, 243), (99, 530)]), st.floats(0, 0.7), st.floats(0, 0.7))
+@example((99, 530), 0.5, 0.5)
 def test_what_happens_there_changes_nothing(mode, shape, across, down):
     ignored = np.zeros(shape, bool)
     ignored[int(down * shape[0]) :, int(across * shape[1]) :][: shape[0] // 2, : shape[1] // 3] = True
