@@ -2,7 +2,7 @@
 
 cdef double FRINGE = 0.11  # outer rows and columns with less than this share of the fullest are not boxed
 cdef double EDGE = 0.1  # cells beyond the confident ones that a box takes in, where an object's edge fades
-cdef double NOTCH_DEPTH = 0.33  # a notch is a column with less than this share of the fullest on each side
+cdef double NOTCH_DEPTH = 0.45  # a notch is a column with less than this share of the fullest on each side
 cdef double NOTCH_SIDE = 0.25  # and with at least this share of all the cells on each side
 
 

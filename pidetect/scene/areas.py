@@ -62,6 +62,11 @@ class SceneAreas:
             return track.visible_box
         return track.box
 
+    def is_near_border(self, box: Rectangle) -> bool:
+        """Whether it is within its own size of the picture's border, as what has just come in is."""
+        x, y, width, height = box
+        return min(x, self.width - x - width) <= width or min(y, self.height - y - height) <= height
+
     def is_cut(self, box: Rectangle) -> bool:
         """Whether the box reaches the picture's border, so that its object may be larger."""
         x, y, width, height = box

@@ -1,7 +1,7 @@
 """Decides whether a track is motion, by evidence that builds up along it.
 
-Each frame adds how much further the track has gone and how much of it has changed, weighted by its size, by
-the detector's confidence and by how well it kept to its predicted course. At 1 it has moved. So something
+Two sums must each reach 1. Presence grows with time, and movement with how far the track has gone and
+how much of it changes. Both grow faster the larger it is and the surer the detector is of it. So something
 large and certain is motion at once, and something small or doubtful must last.
 
 Distances are in sides: the side of a square as large as the track's box. The constants were set on the cases
@@ -22,7 +22,7 @@ SURE = 0.9
 """The mean confidence that counts in full. A cell at the threshold has 0.5, which counts for nothing."""
 SMALL_POWER = 0.5
 """Certainty is the share of the way from 0.5 to `SURE`, to this power for a speck."""
-LARGE_POWER = 3.5
+LARGE_POWER = 2.5
 """What that power gains by a size of 1. What gets through of shadows and beams is large, at about 0.65."""
 FLOOR = 0.2
 """The least part of that share that is kept, so that a dim animal is still found if it stays."""
@@ -42,10 +42,12 @@ CHANGE_SECONDS = 2.0
 """The time constant with which that evidence leaks away, so that a rare flicker never adds up."""
 QUICKEST_SECONDS = 0.22
 """Evidence builds no faster than this, so that a flash is not motion. No frame counts for longer."""
-PRESENCE_SECONDS = 0.2
+PRESENCE_SECONDS = 0.35
 """How long something certain of size 1 must last. What is smaller or less certain must last longer."""
+ENTRY_SECONDS = 0.2
+"""The same for what comes in at the picture's border. Dust and insects appear from nowhere."""
 LONGEST_WAIT_SECONDS = 2.5
-"""The most that this comes to. Flakes, insects and beams are seldom in view for longer."""
+"""Nothing need last longer than this. Flakes, insects and beams are seldom in view for longer."""
 SLOW_FRAME_SECONDS = 1.0
 """With frames this far apart a course says nothing, and a first sighting may be the only one."""
 TENTATIVE = 0.3
@@ -70,8 +72,8 @@ AREA_SIDES = 1.5
 """The area that it moved with fades by a factor of e over this distance."""
 AREA_FADE = 0.93
 """And by this factor with each move, so that someone who sits down behind a desk is no remnant for long."""
-LOOMING = 0.7
-"""The certainty from which a large track goes on gaining evidence while the view is in doubt."""
+LOOMING = 0.72
+"""The confidence from which a track of the largest size goes on gaining evidence while the view is in doubt."""
 REST_SECONDS = 0.5
 """A track that has just moved is not looked at again for so long, which saves work in a crowd."""
 LASTING_SECONDS = 0.4
@@ -91,7 +93,8 @@ class MotionFilter:
         self.settled = False
         self.interval = 0.0
         """The seconds since the last frame."""
-        self.trust = 1.0
+        self.is_plain = False
+        """The detector is one of the papers' modes, which give no confidence and no measure of change."""
         self.candidates: list[float] = []
         """The areas of this frame's tracks that move, but are not motion."""
         self._clutter_area = 0.0
@@ -99,18 +102,12 @@ class MotionFilter:
 
     def next_frame(self, result: Result, clock: float) -> None:
         self.interval, self._clock = max(clock - self._clock, 0), clock
-        self.settled, self.trust = result.settled, PLAIN_TRUST if result.change is None else 1
+        self.settled, self.is_plain = result.settled, result.change is None
         self._clutter_area *= exp(-self.interval / CLUTTER_SECONDS)
         if len(self.candidates) >= CLUTTER_COUNT:
             area = min(sorted(self.candidates)[-CLUTTER_COUNT], LARGEST_CLUTTER * self.unit_area)
             self._clutter_area = max(self._clutter_area, CLUTTER_FACTOR * area)
         self.candidates.clear()
-
-    def certainty(self, track: native.Track, size: float) -> float:
-        """From 0 to 1. A small object is all edge, so less confidence is asked of it than of a large one."""
-        sureness = min((track.confidence - 0.5) / (SURE - 0.5), 1)
-        certainty: float = sureness ** (SMALL_POWER + LARGE_POWER * min(sqrt(size), 1))
-        return max(certainty, FLOOR * sureness)
 
     def distinctness(self, track: native.Track) -> float:
         """From 0 for one of a flurry of its size, to 1 for something that stands out from any clutter."""
@@ -124,7 +121,7 @@ class MotionFilter:
 class Evidence:
     """One track's. Its movement counts from nothing again each time that it is found to have moved."""
 
-    def __init__(self, track: native.Track, parent: "Evidence | None") -> None:
+    def __init__(self, track: native.Track, parent: "Evidence | None", is_entering: bool) -> None:
         self._track = track
         self._moved: float = parent._moved if parent and track.is_established else -inf
         """When it last did so, while it is motion. Each half of a divided track goes on as it was."""
@@ -132,6 +129,7 @@ class Evidence:
         """The area that it, or what it broke away from, has lately moved with."""
         self._presence: float = parent._presence if parent else 0
         """It has lasted long enough at 1."""
+        self._wait = ENTRY_SECONDS if is_entering else PRESENCE_SECONDS
         self._is_looming = False
         """It was large and certain when the view was last clear, so it may be what has filled the view."""
         self._restart(JITTER * sqrt(track.box[2] * track.box[3]))
@@ -168,15 +166,22 @@ class Evidence:
         return False
 
     def _add(self, now: MotionFilter, advance: float) -> None:
-        track, elapsed = self._track, min(now.interval, QUICKEST_SECONDS)
-        size = min(track.area / now.unit_area, LARGEST_SIZE)
-        certainty, weight, distinctness = 1.0, 1.0, now.distinctness(track)
+        track = self._track
+        size, distinctness = min(track.area / now.unit_area, LARGEST_SIZE), now.distinctness(track)
+        certainty = weight = 1.0
         if now.settled:
-            certainty = now.certainty(track, size)
-            weight = now.trust * certainty * now.course(track) * distinctness
-            self._is_looming = size >= 1 and now.trust * certainty >= LOOMING
-        pace = max(certainty * size / PRESENCE_SECONDS, 1 / LONGEST_WAIT_SECONDS)
+            sureness = min((track.confidence - 0.5) / (SURE - 0.5), 1)
+            # A small object is all edge, so less confidence is asked of it than of a large one.
+            certainty = sureness ** (SMALL_POWER + LARGE_POWER * min(sqrt(size), 1))
+            weight = max(certainty, FLOOR * sureness) * now.course(track) * distinctness
+            weight *= PLAIN_TRUST if now.is_plain else 1
+            self._is_looming = size == LARGEST_SIZE and track.confidence >= LOOMING and not now.is_plain
+        pace = max(certainty * size / self._wait, 1 / LONGEST_WAIT_SECONDS)
         self._presence += distinctness * pace * now.interval
+        self._add_movement(weight, size, advance, min(now.interval, QUICKEST_SECONDS))
+
+    def _add_movement(self, weight: float, size: float, advance: float, elapsed: float) -> None:
+        track = self._track
         most = elapsed / QUICKEST_SECONDS
         # Slow things advance a cell at a time, so a step is spread over the next frames. A leap is lost.
         rate, step = TRAVEL_GAIN * weight * sqrt(size), FULL_SPEED * elapsed

@@ -138,7 +138,9 @@ class Scene:
         parent = self._objects.get(track.parent)
         left_in = parent.log.episode if parent else None
         log = TrackLog(track, self._layout[2], self._now, self._areas.box_of(track), left_in)
-        added = self._objects[track.id] = _Object(Evidence(track, parent.evidence if parent else None), log)
+        added = self._objects[track.id] = _Object(
+            Evidence(track, parent.evidence if parent else None, self._areas.is_near_border(track.box)), log
+        )
         return added
 
     def _take_zones_passed(self, known: _Object, found: SceneObject) -> list[str]:

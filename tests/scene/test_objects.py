@@ -57,7 +57,7 @@ def test_two_who_part_become_two():
 REAL = {
     "walker": (walker, 0.9),
     "creeper": (lambda time: [(100 + 4 * time, 100, 30, 80)], 2.5),
-    "distant walker": (lambda time: [(50 + 14 * time, 60, 7, 18)], 1.5),
+    "distant walker": (lambda time: [(50 + 14 * time, 60, 7, 18)], 2.5),
     "walker along the top": (lambda time: [(50 + 14 * time, 0, 7, 18)], 1.5),
     "small thing going down": (lambda time: [(100, 20 + 60 * time, 24, 24)], 0.7),
     "fast car": (lambda time: [(430 * time - 110, 120, 110, 45)], 0.7),
