@@ -73,7 +73,7 @@ AREA_SIDES = 1.5
 AREA_FADE = 0.93
 """And by this factor with each move, so that someone who sits down behind a desk is no remnant for long."""
 LOOMING = 0.72
-"""The confidence from which a track of the largest size goes on gaining evidence while the view is in doubt."""
+"""The confidence from which a track of the largest size gains evidence while the view is in doubt."""
 REST_SECONDS = 0.5
 """A track that has just moved is not looked at again for so long, which saves work in a crowd."""
 LASTING_SECONDS = 0.4
@@ -150,6 +150,8 @@ class Evidence:
             return True
         advance = self._advance()
         counts = (now.settled or self._is_looming) and area >= now.min_area
+        if not now.settled and not self._is_looming:
+            self._restart(self._jitter)
         if counts:
             self._add(now, advance)
             if self._is_enough(now):
@@ -205,6 +207,9 @@ class Evidence:
         """By how many sides it has gone further than before. Swaying and flicker soon go no further."""
         x, y, width, height = self._track.visible_box
         left, top, old_width, old_height = self._origin
+        if width * height < REMNANT_SHARE * old_width * old_height:
+            self._restart(JITTER * sqrt(width * height))  # It began as something else, such as a ghost.
+            return 0
         gone = hypot(_gone(x - left, width - old_width), _gone(y - top, height - old_height))
         if gone <= self._furthest:
             return 0

@@ -9,10 +9,9 @@ from pidetect.errors import SettingsError
 from pidetect.scene.areas import ignored_pixels, inside
 from pidetect.settings.scene import SceneSettings
 from pidetect.settings.validate import changed
-from tests.support.masks import observe, scene_with, story, walker, watch
+from tests.support.masks import LEFT, observe, scene_with, story, walker, watch
 
 polygons = st.lists(st.tuples(st.floats(0, 1), st.floats(0, 1)), min_size=3, max_size=8).map(tuple)
-LEFT = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
 RIGHT = ((0.5, 0), (1, 0), (1, 1), (0.5, 1))
 SKY = ((0, 0), (1, 0), (1, 0.2), (0, 0.2))
 

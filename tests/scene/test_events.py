@@ -1,10 +1,12 @@
 import pytest
 from hypothesis import given
-from hypothesis import strategies as st
 
 from pidetect.settings.scene import SceneSettings
 from tests.support.masks import (
+    ANY_FRAMES,
     EPOCH,
+    EVERYWHERE,
+    LEFT,
     events_of,
     observe,
     result_of,
@@ -14,9 +16,6 @@ from tests.support.masks import (
     walker,
     watch,
 )
-
-EVERYWHERE = ((0, 0), (1, 0), (1, 1), (0, 1))
-LEFT = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
 
 
 @pytest.mark.parametrize("fps", [5, 30])
@@ -74,11 +73,7 @@ def test_a_removed_zone_ends_and_the_rest_goes_on():
     assert after[-1].motion and after[-1].objects[0].id == before[-1].objects[0].id
 
 
-boxes = st.tuples(st.integers(-40, 320), st.integers(-40, 240), st.integers(1, 200), st.integers(1, 200))
-frames = st.tuples(st.lists(boxes, max_size=4), st.sampled_from([0, 0.03, 0.2, 5, -1]), st.integers(0, 15))
-
-
-@given(st.lists(frames, max_size=40))
+@given(ANY_FRAMES)
 def test_starts_and_ends_pair_up_whatever_happens(frames):
     scene = scene_with(zones={"left": LEFT}, min_travel=0, confirm_seconds=0, end_seconds=0.1)
     events, clock = [], 0

@@ -121,6 +121,13 @@ def test_the_next_car_in_a_lane_is_another_object():
     assert [found.box[3] for found in observations[-1].objects] == [40, 40]
 
 
+def test_someone_who_walks_out_of_a_large_ghost_is_found():
+    def boxes(time):
+        return [(20, 20, 280, 200)] if time < 1 else walker(time)
+
+    assert story(watch(boxes, 3, plain=True)) == [("start", None)]
+
+
 def test_a_car_that_passes_behind_a_post_stays_one():
     post = ((0.49, 0), (0.51, 0), (0.51, 1), (0.49, 1))
     assert len(ids_of(watch(lambda time: [(100 * time - 110, 120, 110, 45)], 4, ignore=(post,)))) == 1

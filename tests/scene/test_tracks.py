@@ -14,7 +14,10 @@ from pidetect.scene.polylines import outline_of, simplified
 from pidetect.settings.scene import SceneSettings
 from pidetect.settings.validate import changed
 from tests.support.masks import (
+    ANY_FRAMES,
     EPOCH,
+    EVERYWHERE,
+    LEFT,
     events_of,
     observe,
     result_of,
@@ -25,8 +28,6 @@ from tests.support.masks import (
     watch,
 )
 
-LEFT = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
-EVERYWHERE = ((0, 0), (1, 0), (1, 1), (0, 1))
 UPWARDS = ((0.5, 1), (0.5, 0))
 
 
@@ -174,11 +175,7 @@ def test_an_outline_fits_its_shape():
     assert cv2.contourArea(np.int32(corners)) == pytest.approx(shape.sum(), rel=0.03)
 
 
-boxes = st.tuples(st.integers(-40, 320), st.integers(-40, 240), st.integers(1, 200), st.integers(1, 200))
-frames = st.tuples(st.lists(boxes, max_size=4), st.sampled_from([0, 0.03, 0.2, 5, -1]), st.integers(0, 15))
-
-
-@given(st.lists(frames, max_size=40))
+@given(ANY_FRAMES)
 def test_each_confirmed_object_leaves_what_it_entered_and_is_done_once(frames):
     scene = scene_with(zones={"left": LEFT}, min_travel=0, stationary_seconds=0.1)
     events, confirmed, clock = [], set(), 0

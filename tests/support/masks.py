@@ -1,6 +1,7 @@
 """Drives a `Scene` with masks that are drawn, so that no detector is involved."""
 
 import numpy as np
+from hypothesis import strategies as st
 
 from pidetect.detect.ignored import IgnoredArea
 from pidetect.detect.result import Result
@@ -11,6 +12,13 @@ from pidetect.settings.scene import SceneSettings
 
 SHAPE = (240, 320)
 EPOCH = 1_800_000_000
+EVERYWHERE = ((0, 0), (1, 0), (1, 1), (0, 1))
+LEFT = ((0, 0), (0.5, 0), (0.5, 1), (0, 1))
+
+_BOXES = st.tuples(st.integers(-40, 320), st.integers(-40, 240), st.integers(1, 200), st.integers(1, 200))
+_STEPS = st.sampled_from([0, 0.03, 0.2, 5, -1])
+ANY_FRAMES = st.lists(st.tuples(st.lists(_BOXES, max_size=4), _STEPS, st.integers(0, 15)), max_size=40)
+"""For each frame: its boxes, the clock's step, and a number that picks out rare states."""
 
 
 def result_of(boxes, **state):
