@@ -22,13 +22,13 @@ SURE = 0.9
 """The mean confidence that counts in full. A cell at the threshold has 0.5, which counts for nothing."""
 SMALL_POWER = 0.5
 """Certainty is the share of the way from 0.5 to `SURE`, to this power for a speck."""
-LARGE_POWER = 2.5
+LARGE_POWER = 4.0
 """What that power gains by a size of 1. What gets through of shadows and beams is large, at about 0.65."""
-FLOOR = 0.2
-"""The least part of that share that is kept, so that a dim animal is still found if it stays."""
-PLAIN_TRUST = 0.3
+DIM_SIZE = 0.4
+"""Up to this size, movement counts as a speck's does. So a dim animal is found, if it lasts."""
+PLAIN_TRUST = 0.2
 """The weight of the papers' modes, which call every speck certain."""
-TRAVEL_GAIN = 10.0
+TRAVEL_GAIN = 13.0
 """The evidence in going one side, at a size of 1. It scales with the object's length."""
 FULL_SPEED = 2.0
 """Sides a second, as a walker goes. Going faster proves no more, since what is near the lens is fast."""
@@ -36,14 +36,14 @@ JITTER = 0.12
 """The first so many sides of travel count for nothing."""
 GROWTH_CREDIT = 0.4
 """The share of a box's growth that counts as travel, for something that comes straight on."""
-CHANGE_GAIN = 6.0
+CHANGE_GAIN = 4.0
 """The evidence in a second for which all of an object of size 1 changes. It scales with the area."""
 CHANGE_SECONDS = 2.0
 """The time constant with which that evidence leaks away, so that a rare flicker never adds up."""
 QUICKEST_SECONDS = 0.22
 """Evidence builds no faster than this, so that a flash is not motion. No frame counts for longer."""
 PRESENCE_SECONDS = 0.35
-"""How long something certain of size 1 must last. What is smaller or less certain must last longer."""
+"""How long something certain of size 1 or more must last. Anything smaller or less certain takes longer."""
 ENTRY_SECONDS = 0.2
 """The same for what comes in at the picture's border. Dust and insects appear from nowhere."""
 LONGEST_WAIT_SECONDS = 2.5
@@ -175,10 +175,14 @@ class Evidence:
             sureness = min((track.confidence - 0.5) / (SURE - 0.5), 1)
             # A small object is all edge, so less confidence is asked of it than of a large one.
             certainty = sureness ** (SMALL_POWER + LARGE_POWER * min(sqrt(size), 1))
-            weight = max(certainty, FLOOR * sureness) * now.course(track) * distinctness
+            weight = (
+                max(certainty, sureness**SMALL_POWER / max(size / DIM_SIZE, 1) ** 2)
+                * now.course(track)
+                * distinctness
+            )
             weight *= PLAIN_TRUST if now.is_plain else 1
             self._is_looming = size == LARGEST_SIZE and track.confidence >= LOOMING and not now.is_plain
-        pace = max(certainty * size / self._wait, 1 / LONGEST_WAIT_SECONDS)
+        pace = max(certainty * min(size, 1) / self._wait, 1 / LONGEST_WAIT_SECONDS)
         self._presence += distinctness * pace * now.interval
         self._add_movement(weight, size, advance, min(now.interval, QUICKEST_SECONDS))
 
