@@ -1,4 +1,4 @@
-"""Accuracy against speed for our modes and their peers: prints a table, and draws docs/peers.svg.
+"""Accuracy against speed for our modes and their peers: prints a table.
 
 Run it through with_peers.sh. The peers' scores take about ten minutes, so they are kept in the peers' venv.
 """
@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import cv2
-import matplotlib.pyplot as plt
 import pybgs
 
 import pidetect
@@ -25,7 +24,6 @@ from tests.support import accuracy
 
 Subtractor = Callable[[Image], Mask]
 
-CHART = Path(__file__).parents[1] / "docs/peers.svg"
 KEPT_SCORES = Path("scores.json")
 COPIES = ["plain", "relit"]
 MODES = ["auto", "lfbbm+", "pbas"]
@@ -86,20 +84,6 @@ def measure() -> list[Row]:
     return [Row(name, taken, scores[name]) for name, taken in zip([*MODES, *PEERS], times, strict=True)]
 
 
-def draw(rows: list[Row]) -> None:
-    plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "pidetect"})
-    figure, axes = plt.subplots(figsize=(7.5, 4.2), layout="constrained")
-    for row in rows:
-        colour, place = "#c2255c" if row.name in MODES else "#495057", (row.milliseconds, row.scores[0][1])
-        axes.scatter(*place, color=colour)
-        axes.annotate(row.name, place, (0, 7), textcoords="offset points", ha="center", color=colour)
-    axes.set(xscale="log", ylabel="mask F1, mean of fourteen videos", title="pidetect (red) and its peers")
-    axes.set(xlabel="ms for a 640x480 colour frame, with FAST, on one x86 core", xmargin=0.1, ymargin=0.12)
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.grid(alpha=0.25)
-    figure.savefig(CHART, metadata={"Date": None, "Creator": None})
-
-
 def main() -> None:
     with quiet_stdout() as out:
         rows = measure()
@@ -107,7 +91,6 @@ def main() -> None:
         for row in rows:
             scores = (f"{keypoints:.3f} / {mask:.3f}" for keypoints, mask in row.scores)
             print_row(row.name, *scores, f"{row.milliseconds:.2f}", file=out)
-    draw(rows)
 
 
 if __name__ == "__main__":

@@ -6,9 +6,9 @@ set -euo pipefail
 REPO=$(realpath "$(dirname "$0")/..")
 PEERS=${PIDETECT_PEERS:-$REPO/build/peers}
 
-if ! "$PEERS/bin/python" -c 'import av, cv2.bgsegm, matplotlib, msgspec, pybgs' 2>/dev/null; then
+if ! "$PEERS/bin/python" -c 'import av, cv2.bgsegm, msgspec, pybgs' 2>/dev/null; then
     "$REPO/.venv/bin/python" -m venv "$PEERS"
-    "$PEERS/bin/pip" install --quiet av matplotlib msgspec opencv-contrib-python-headless pybgs
+    "$PEERS/bin/pip" install --quiet av msgspec opencv-contrib-python-headless pybgs
 fi
 # pybgs keeps its settings in ./config, and uses the system's OpenCV, which must keep to one thread too.
 mkdir -p "$PEERS/config"

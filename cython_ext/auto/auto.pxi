@@ -294,7 +294,7 @@ cdef class Auto:
         self.stationary.absorb_overdue(self.doubtful, self.seen, self.background, update, still_periods)
         self.light.misfit.learn(self.frozen, update)
         self.keypoints.review(self.occluded, self.unseen.view.hidden, update)
-        self.keypoints.learn(self.foreground)
+        self.keypoints.learn(self.occluded)
         self.background.learn(self.seen, self.light.median_gain(), self.frozen, self.stale, update)
         self.background.grow_older(self.outliers.weak, self.stale, update)
         self.pbas.learn(self.background.residual, self.unsampled, update)
@@ -302,29 +302,30 @@ cdef class Auto:
     cdef void choose_cells_to_learn(self) noexcept nogil:
         """Fills `frozen`, `occluded`, `stale` and `unsampled`."""
         cdef Py_ssize_t i, at
-        cdef vec churning, frozen, occluded, is_still, stale, unexplained, confidence
+        cdef vec churning, frozen, occluded, is_still_outlier, stale, unexplained, confidence
         seen, expected = self.seen.layers[0], self.background.lit.layers[0]
         # What no shift of the background explains may be a missed object. Learned at the full rate, it would
         # hide the next one too, and a busy lane would end up with the thresholds of a tree.
         self.updates += 1
-        cdef vec is_wary = v_all(255 if self.updates % UPDATES_PER_UNEXPLAINED else 0)
+        cdef vec is_conservative = v_all(255 if self.updates % UPDATES_PER_UNEXPLAINED else 0)
         dilate(self.cells, self.doubtful, self.frozen, self.half_dilated)
         for i in range(self.cells.vectors):
             at = i * LANES
             churning = self.stationary.is_churning(at)
             frozen = v_and_not(v_load(self.frozen + at), churning)
-            is_still = v_at_least(v_load(self.history.stillness + at), v_all(STALE_PERIODS))
+            is_still_outlier = v_at_least(v_load(self.history.stillness + at), v_all(STALE_PERIODS))
+            is_still_outlier = v_and(is_still_outlier, v_load(self.outliers.weak + at))
             unexplained = outside_range(v_load(seen + at), expected + at, self.cells.stride)
             unexplained = v_and_not(greater(unexplained, v_load(self.pbas.threshold[0] + at)), churning)
             # If nothing were learned under foreground, a bush that was once mistaken would stay so.
-            occluded = v_or(v_or(unexplained, is_still), self.pbas.has_other_colour(at))
+            occluded = v_or(v_or(unexplained, is_still_outlier), self.pbas.has_other_colour(at))
             occluded = v_or(v_and(occluded, frozen), v_load(self.unseen.layer + at))
             frozen = v_or(frozen, occluded)
-            stale = v_and(v_and_not(v_load(self.outliers.weak + at), frozen), is_still)
+            stale = v_and_not(is_still_outlier, frozen)
             confidence = v_load(self.network.confidence + at)
             stale = v_and(stale, v_at_least(v_all(CLEARED_CONFIDENCE), confidence))
             stale = v_and(stale, greater(v_all(FOREGROUND_CONFIDENCE), v_load(self.history.arrival + at)))
             v_store(self.frozen + at, frozen)
             v_store(self.occluded + at, occluded)
             v_store(self.stale + at, stale)
-            v_store(self.unsampled + at, v_or(v_or(occluded, stale), v_and(unexplained, is_wary)))
+            v_store(self.unsampled + at, v_or(v_or(occluded, stale), v_and(unexplained, is_conservative)))

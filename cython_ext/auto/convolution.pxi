@@ -4,7 +4,7 @@
 # signed bytes, scaled so that no sum can leave 16 bits. So every instruction set gives the same answer.
 
 cdef enum:
-    MOST_ACTIVE = 63
+    MOST_ACTIVE = 63  # the largest activation; 6 bits leave room for the sums
     STRIP = LANES // HALVES  # cells that lie side by side in a vector
     BATCH = 2 * HALVES  # strips that are worked on together, to share the loads of the weights
     WIDEST_BATCH = 2 * WIDEST_VECTOR  # cells

@@ -2,14 +2,14 @@
 # pidetect/detect/network.py names and explains them, in this order.
 
 cdef enum:
-    INPUT_PAIRS = 14
+    INPUT_PAIRS = 14  # two inputs share a plane
     TILE_CELLS = TILE_WIDTH * TILE_HEIGHT
     LOG_STRIDE = TILE_WIDTH + 2  # of a tile with a border of one cell
     LOG_PER_OCTAVE = 50  # which brings level 255 to 252
     LOG_OFFSET = 8  # levels, added first so that the noise of dark cells is not blown up
-    UNIT_RATIO = 32
+    UNIT_RATIO = 32  # ratios are in 32nds
     NO_LOG_RATIO = 40  # shadows are deeper than lights are strong, so darker has more of the range
-    NO_DIFFERENCE = 32
+    NO_DIFFERENCE = 32  # the zero of a signed input
 
 cdef uint8_t[256] LOG_OF_LEVEL, RATIO_OF_LOG
 

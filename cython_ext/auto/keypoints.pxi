@@ -11,7 +11,7 @@ cdef enum:
     EVENT_MAX_AGE = 35  # updates
     STEADINESS_MILLISECONDS = 4000  # the time constant of the patches' usual counts
     DYNAMIC_PERCENT = 25  # of the keypoints around a patch, those that are strays
-    STEADY_AGAIN_PERCENT = 17
+    STEADY_AGAIN_PERCENT = 17  # lower, so that a patch does not flap
     STRAYS_EXCUSED = 12  # in 16ths of a keypoint, for each pixel of a cell's side
     RATE_MILLISECONDS = 8000  # the time constant of each cell's rates of keypoints
     KEYPOINT_VALUE = 160  # what one keypoint adds to its cell; one that is a pixel from its place adds half
@@ -118,7 +118,7 @@ cdef class KeypointBackground:
             steady += in_place[i] > is_dynamic[locations[i].patch]
         self.steady_keypoints = steady
 
-    cdef void learn(self, const uint8_t* foreground) noexcept nogil:
+    cdef void learn(self, const uint8_t* occluded) noexcept nogil:
         """Updates LFBBM+ with the keypoints that are on no object, so that one that stops stays novel."""
         cdef const Point* steadied = self.steadied.at
         cdef const Location* locations = self.locations
@@ -126,7 +126,7 @@ cdef class KeypointBackground:
         cdef Py_ssize_t i, count = 0
         for i in range(self.steadied.count):
             learned[count] = steadied[i]
-            count += not foreground[locations[i].cell]
+            count += not occluded[locations[i].cell]
         self.model.min_count = min(self.model.now // 3 + 1, <uint32_t>EVENT_MIN_COUNT)
         self.model.learn(Points(learned, count))
 

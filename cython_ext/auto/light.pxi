@@ -5,17 +5,17 @@
 # from such a patch without crossing a new edge. The others hold objects, and borrow from their neighbours.
 
 cdef enum:
-    UNIT_GAIN = 256
-    MOST_GAIN = 8 * UNIT_GAIN - 8
+    UNIT_GAIN = 256  # gains are in 256ths
+    MOST_GAIN = 8 * UNIT_GAIN - 8  # the most that the 16-bit products hold
     NO_CAST = 16 * NEUTRAL  # casts are in 16ths of a level, as they tint mid-grey
-    MOST_CAST = 16 * 100
+    MOST_CAST = 16 * 100  # likewise
     CLIPPED = 250  # a level that may stand for anything brighter
     DARK_LEVEL = 2  # a patch this dark says no more about the gain than the last frame did
 
     FEWEST_ACCEPTED = 8  # patches, to measure the common change from those alone
     GAIN_DRIFT_PERCENT = 4  # from one frame to the next
     GAIN_SLOPE_PERCENT = 15  # from one patch to the next
-    CAST_SLOPE = 5 * 16
+    CAST_SLOPE = 5 * 16  # the change of cast that counts as none, in either case
     BORROWING_REACH = 3  # in patches
 
 

@@ -2,8 +2,8 @@
 # which tiles hold enough of them for the network to look at.
 
 cdef enum:
-    TILE_WIDTH = 32  # cells
-    TILE_HEIGHT = 8
+    TILE_WIDTH = 32  # cells; the widest vector
+    TILE_HEIGHT = 8  # cells; one cell of the network's coarsest level
     TILE_REACH = 3  # cells; what is this near to a tile makes it active, so that no outline is cut
     MOST_TILES = (MOST_CELLS // TILE_WIDTH) * (MOST_CELLS // TILE_HEIGHT)
     USUAL_SENSITIVITY = 16  # sensitivity is in 16ths
