@@ -295,8 +295,8 @@ cdef class Auto:
         self.light.misfit.learn(self.frozen, update)
         self.keypoints.review(self.occluded, self.unseen.view.hidden, update)
         self.keypoints.learn(self.occluded)
-        self.background.learn(self.seen, self.light.median_gain(), self.frozen, self.stale, update)
         self.background.grow_older(self.outliers.weak, self.stale, update)
+        self.background.learn(self.seen, self.light.median_gain(), self.frozen, self.stale, update)
         self.pbas.learn(self.background.residual, self.unsampled, update)
 
     cdef void choose_cells_to_learn(self) noexcept nogil:

@@ -47,7 +47,7 @@ cdef class BackgroundModel:
     cdef Colours base  # the means, rounded
     cdef Colours lit  # what is expected in this frame
     cdef Colours residual  # what is seen less what is expected, from NEUTRAL
-    cdef uint8_t* former  # the luma that the last ghost or still object replaced, or 0
+    cdef uint8_t* former  # the luma before the mean was last replaced, or 0
     cdef uint8_t* age  # the update periods in which the frame has matched the mean, up to 255
     cdef uint16_t* gain
     cdef uint16_t* cast
@@ -141,12 +141,15 @@ cdef class BackgroundModel:
             follow(self.cells, self.mean_of(channel), target, rate, stale, correction)
 
     cdef void grow_older(self, const uint8_t* outliers, const uint8_t* stale, Update update) noexcept nogil:
+        """Call it before `learn`. A stale cell starts young again, and its mean is kept as `former`."""
         cdef Py_ssize_t i, at
-        cdef vec matches, most, periods = v_all(periods_in(update))
+        cdef vec matches, most, was_confirmed, periods = v_all(periods_in(update))
         age = self.age
         for i in range(self.cells.vectors):
             at = i * LANES
             matches = v_and_not(periods, v_load(outliers + at))
+            was_confirmed = v_and(v_load(stale + at), greater(v_load(age + at), v_all(CONFIRMED_PERIODS)))
+            store_where(self.former + at, was_confirmed, v_load(self.base.layers[0] + at))
             most = v_select(v_load(stale + at), v_all(CONFIRMED_PERIODS), v_all(255))
             v_store(age + at, v_min(v_add_sat(v_load(age + at), matches), most))
 

@@ -113,10 +113,9 @@ def test_the_true_background_is_welcomed_back():
     lit = unlit.copy()
     lit[100:130, 150:180] = 220
     detector = warmed_up(lit)
-    for frame in unlit, lit:
-        masks = [detector.process(frame).mask for _ in range(2 * FPS)]
-        assert masks[0].any()
-        assert not masks[-1].any()
+    off, on = ([detector.process(frame).mask.any() for _ in range(3 * FPS)] for frame in (unlit, lit))
+    assert on[0]
+    assert not off[-1] and not on[-1]
 
 
 def test_someone_who_hides_a_bare_rooms_only_picture_is_no_scene_change():

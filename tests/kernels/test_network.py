@@ -38,7 +38,7 @@ def outputs_of(network, inputs, active):
 def random_weights():
     """Unlike trained ones, these give every tap a say in every output."""
     random = np.random.default_rng(0)
-    return {
+    network = {
         name: Convolution(
             random.integers(-6, 7, layer.weights.shape, np.int8),
             random.integers(0, 1500, layer.biases.shape, np.int16),
@@ -46,6 +46,9 @@ def random_weights():
         )
         for name, layer in SHIPPED.items()
     }
+    # Outputs that span the range, and are seldom foreground, so that some tiles stay inactive.
+    head = random.integers(-6, 7, SHIPPED["head"].weights.shape, np.int8)
+    return network | {"head": Convolution(head, np.full(2, 500, np.int16), np.full(2, 3000, np.uint16))}
 
 
 @pytest.mark.parametrize("network", [SHIPPED, random_weights()], ids=["shipped", "random"])
