@@ -21,6 +21,7 @@ include "network.pxi"
 
 cdef enum:
     WARM_UP_MILLISECONDS = 1000  # the median of this time is the first background
+    QUIET_AGE = 2000  # milliseconds; a younger model skips no frame, so that its background is soon confirmed
     GROWN_UP_MILLISECONDS = 60000  # past this age, no rate depends on it
     STEADY_PERCENT = 75  # of the keypoints in place, which proves that the camera has not moved
     FEWEST_STEADY = 30  # keypoints, for that proof
@@ -179,7 +180,7 @@ cdef class Auto:
             self.move_to(Point(0, 0))
             may_skip = False
         self.shrink(picture, grey)
-        if not may_skip or self.has_doubtful or not self.is_warm:
+        if not may_skip or self.has_doubtful or self.outliers.has_gross or self.update.age < QUIET_AGE:
             return False
         last, sensitivity = self.history.last, self.sources.sensitivity
         luma, sums, noise = self.seen.layers[0], self.light.seen.channels[0], self.pbas.noise[0]
@@ -295,6 +296,7 @@ cdef class Auto:
         self.light.misfit.learn(self.frozen, update)
         self.keypoints.review(self.occluded, self.unseen.view.hidden, update)
         self.keypoints.learn(self.occluded)
+        self.background.keep_former(self.outliers.weak, self.history.flips, self.frozen)
         self.background.grow_older(self.outliers.weak, self.stale, update)
         self.background.learn(self.seen, self.light.median_gain(), self.frozen, self.stale, update)
         self.pbas.learn(self.background.residual, self.unsampled, update)

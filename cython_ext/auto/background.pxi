@@ -140,16 +140,25 @@ cdef class BackgroundModel:
                 v_store(target + at, v_select(v_load(frozen + at), mean, v_load(level + at)))
             follow(self.cells, self.mean_of(channel), target, rate, stale, correction)
 
-    cdef void grow_older(self, const uint8_t* outliers, const uint8_t* stale, Update update) noexcept nogil:
-        """Call it before `learn`. A stale cell starts young again, and its mean is kept as `former`."""
+    cdef void keep_former(
+        self, const uint8_t* outliers, const uint8_t* flips, const uint8_t* frozen
+    ) noexcept nogil:
+        """Keeps the mean of each cell that has just become an outlier, and is about to be learned."""
         cdef Py_ssize_t i, at
-        cdef vec matches, most, was_confirmed, periods = v_all(periods_in(update))
+        cdef vec where
+        for i in range(self.cells.vectors):
+            at = i * LANES
+            where = v_and_not(v_and(v_load(outliers + at), v_load(flips + at)), v_load(frozen + at))
+            store_where(self.former + at, where, v_load(self.base.layers[0] + at))
+
+    cdef void grow_older(self, const uint8_t* outliers, const uint8_t* stale, Update update) noexcept nogil:
+        """A stale cell starts young again."""
+        cdef Py_ssize_t i, at
+        cdef vec matches, most, periods = v_all(periods_in(update))
         age = self.age
         for i in range(self.cells.vectors):
             at = i * LANES
             matches = v_and_not(periods, v_load(outliers + at))
-            was_confirmed = v_and(v_load(stale + at), greater(v_load(age + at), v_all(CONFIRMED_PERIODS)))
-            store_where(self.former + at, was_confirmed, v_load(self.base.layers[0] + at))
             most = v_select(v_load(stale + at), v_all(CONFIRMED_PERIODS), v_all(255))
             v_store(age + at, v_min(v_add_sat(v_load(age + at), matches), most))
 

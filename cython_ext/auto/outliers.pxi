@@ -6,6 +6,7 @@ cdef enum:
     TILE_HEIGHT = 8  # cells; one cell of the network's coarsest level
     TILE_REACH = 3  # cells; what is this near to a tile makes it active, so that no outline is cut
     MOST_TILES = (MOST_CELLS // TILE_WIDTH) * (MOST_CELLS // TILE_HEIGHT)
+    GROSS_BITS = 2  # a gross outlier is over four times its threshold
     USUAL_SENSITIVITY = 16  # sensitivity is in 16ths
     # In PBAS's median distances: what two frames of Gaussian noise hardly ever differ by.
     LUMA_GAP_PER_NOISE = 14
@@ -40,6 +41,7 @@ cdef class Outliers:
     cdef Cells cells
     cdef uint8_t* weak  # 255 where the luma's or the chroma's distance is over its threshold
     cdef uint8_t* significant  # 255 where it is over twice that, or is weak beside another weak cell
+    cdef bint has_gross  # whether some cell is far from PBAS's samples, whatever the network says of it
 
     def __cinit__(self, Memory memory, Py_ssize_t width, Py_ssize_t height):
         self.cells = cells_for(width, height)
@@ -72,11 +74,15 @@ cdef class Outliers:
         chroma, chroma_limit = pbas.distance[1], pbas.threshold[1]
         cdef Py_ssize_t i, at
         cdef pair by_luma, by_chroma
+        cdef vec shrunk, gross = v_all(0)
         for i in range(self.cells.vectors):
             at = i * LANES
             by_luma = grade(amplified(v_load(luma + at), sensitivity), v_load(luma_limit + at))
             by_chroma = grade(amplified(v_load(chroma + at), sensitivity), v_load(chroma_limit + at))
             self.mark(at, by_luma, by_chroma, unseen)
+            shrunk = v_shift_right(v_and(v_load(luma + at), v_load(self.weak + at)), GROSS_BITS)
+            gross = v_or(gross, v_sub_sat(shrunk, v_load(luma_limit + at)))
+        self.has_gross = v_any(gross)
         self.drop_lone()
 
     cdef bint from_frame(

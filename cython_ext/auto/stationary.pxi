@@ -10,8 +10,8 @@ cdef enum:
 
 
 cdef struct Outline:
-    int32_t cells, returned  # those that show their former background again
-    int32_t foreground  # those in the mask
+    int32_t foreground  # the blob's cells that are in the mask
+    int32_t returned  # those of them that show their former background again
     int32_t edges  # sides of its cells that face background
     int32_t joins  # sides that face something that moves
     int32_t seen, expected  # the contrast across the edges
@@ -24,7 +24,7 @@ cdef inline bint is_ghost(Outline outline) noexcept nogil:
     """
     if not outline.foreground:
         return False
-    if 100 * outline.returned > RETURNED_PERCENT * outline.cells:
+    if 100 * outline.returned > RETURNED_PERCENT * outline.foreground:
         return True
     cdef bint is_clear = outline.edges >= FEWEST_EDGES and outline.edges >= outline.joins
     return is_clear and 100 * <int64_t>outline.seen < GHOST_EDGE_PERCENT * <int64_t>outline.expected
@@ -109,10 +109,10 @@ cdef class Stationary:
             cross_edge(outline, start, -1, self.differs, seen, model)
         if run.stop < self.cells.width:
             cross_edge(outline, stop - 1, 1, self.differs, seen, model)
-        outline.cells += stop - start
         for at in range(start, stop):
-            outline.foreground += foreground[at] != 0
-            outline.returned += model.has_returned(seen.layers[0], at)
+            if foreground[at]:
+                outline.foreground += 1
+                outline.returned += model.has_returned(seen.layers[0], at)
             if run.y > 0 and not self.still[at - down]:
                 cross_edge(outline, at, -down, self.differs, seen, model)
             if run.y < self.cells.height - 1 and not self.still[at + down]:

@@ -82,7 +82,7 @@ def test_a_box_is_outlined_at_any_size_in_any_light_and_through_shake(size, plac
 def test_sensitivity_finds_fainter_things():
     background = np.tile(np.linspace(0, 200, 320).astype(np.uint8), (240, 1))
     frame = background.copy()
-    frame[100:110, 150:160] += 12
+    frame[100:110, 150:160] += 6
     found = [warmed_up(background, sensitivity=each).process(frame).mask.any() for each in (1, 2)]
     assert found == [False, True]
 
@@ -192,3 +192,11 @@ def test_a_quiet_frame_still_has_its_own_keypoints():
     grainy = room + np.random.default_rng(0).integers(0, 3, room.shape, np.uint8)
     assert np.array_equal(warmed_up(room).process(grainy).keypoints, fast(grainy))
     assert not np.array_equal(fast(room), fast(grainy))
+
+
+def test_something_put_down_in_a_quiet_room_soon_after_the_start_stays_foreground():
+    room, detector = wallpaper(320, 240), Detector(fps=FPS)
+    for _ in range(2 * FPS):
+        detector.process(room)
+    room[100:140, 150:170] = (30, 210, 210)
+    assert all(detector.process(room).mask[120, 160] for _ in range(10 * FPS))
