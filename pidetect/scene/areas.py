@@ -131,6 +131,10 @@ class CountingLine:
     def __init__(self, line: Line, height: int, width: int) -> None:
         self._first, self._second = (complex(x * width, y * height) for x, y in line)
 
+    def distance(self, point: complex) -> float:
+        """From the line, as if it had no ends."""
+        return abs(_turn(self._first, self._second, point) / (self._second - self._first))
+
     def crossing(self, before: complex, after: complex) -> Direction | None:
         """The side to which a step crosses the line, if it does so between the line's ends."""
         was_right, is_right = (_turn(self._first, self._second, point) > 0 for point in (before, after))

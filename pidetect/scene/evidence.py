@@ -18,23 +18,25 @@ UNIT_SHARE = 0.01
 """The share of the picture that has a size of 1: someone a quarter as tall as the picture."""
 LARGEST_SIZE = 3.0
 """Anything larger counts as this large."""
-SURE = 0.9
+SURE = 0.91
 """The mean confidence that counts in full. A cell at the threshold has 0.5, which counts for nothing."""
 SMALL_POWER = 0.5
 """Certainty is the share of the way from 0.5 to `SURE`, to this power for a speck."""
 LARGE_POWER = 4.0
 """What that power gains by a size of 1. What gets through of shadows and beams is large, at about 0.65."""
-DIM_SIZE = 0.4
+DIM_SIZE = 0.45
 """Up to this size, movement counts as a speck's does. So a dim animal is found, if it lasts."""
+DIM_CHANGE = 0.3
+"""A larger one gets this share of that if all of it changes. Of a shadow, only the edges do."""
 PLAIN_TRUST = 0.2
 """The weight of the papers' modes, which call every speck certain."""
-TRAVEL_GAIN = 13.0
+TRAVEL_GAIN = 12.0
 """The evidence in going one side, at a size of 1. It scales with the object's length."""
 FULL_SPEED = 2.0
 """Sides a second, as a walker goes. Going faster proves no more, since what is near the lens is fast."""
 JITTER = 0.12
 """The first so many sides of travel count for nothing."""
-GROWTH_CREDIT = 0.4
+GROWTH_CREDIT = 0.3
 """The share of a box's growth that counts as travel, for something that comes straight on."""
 CHANGE_GAIN = 4.0
 """The evidence in a second for which all of an object of size 1 changes. It scales with the area."""
@@ -44,8 +46,14 @@ QUICKEST_SECONDS = 0.22
 """Evidence builds no faster than this, so that a flash is not motion. No frame counts for longer."""
 PRESENCE_SECONDS = 0.35
 """How long something certain of size 1 or more must last. Anything smaller or less certain takes longer."""
-ENTRY_SECONDS = 0.2
+ENTRY_SECONDS = 0.24
 """The same for what comes in at the picture's border. Dust and insects appear from nowhere."""
+LIVELY = 0.4
+"""A large object's time counts in full while this share of it changes."""
+LIFELESS = 0.3
+"""It counts for this much while the object stands still, as a damaged frame's smear does between jumps."""
+LIVELY_SECONDS = 1 / 15
+"""Less change is asked of frames that are closer together than this."""
 LONGEST_WAIT_SECONDS = 2.5
 """Nothing need last longer than this. Flakes, insects and beams are seldom in view for longer."""
 SLOW_FRAME_SECONDS = 1.0
@@ -175,13 +183,13 @@ class Evidence:
             sureness = min((track.confidence - 0.5) / (SURE - 0.5), 1)
             # A small object is all edge, so less confidence is asked of it than of a large one.
             certainty = sureness ** (SMALL_POWER + LARGE_POWER * min(sqrt(size), 1))
-            weight = (
-                max(certainty, sureness**SMALL_POWER / max(size / DIM_SIZE, 1) ** 2)
-                * now.course(track)
-                * distinctness
-            )
+            leniency = max(min(DIM_SIZE / size, 1) ** 2, DIM_CHANGE * track.change)
+            weight = max(certainty, leniency * sureness**SMALL_POWER) * now.course(track) * distinctness
             weight *= PLAIN_TRUST if now.is_plain else 1
             self._is_looming = size == LARGEST_SIZE and track.confidence >= LOOMING and not now.is_plain
+        lively = LIVELY * min(now.interval / LIVELY_SECONDS, 1)
+        if size > 1 and track.change < lively and not now.is_plain:
+            certainty *= max(track.change / lively, LIFELESS)
         pace = max(certainty * min(size, 1) / self._wait, 1 / LONGEST_WAIT_SECONDS)
         self._presence += distinctness * pace * now.interval
         self._add_movement(weight, size, advance, min(now.interval, QUICKEST_SECONDS))

@@ -12,12 +12,14 @@ from pidetect.scene.observation import Rectangle, TrackEvent, TrackEventType
 from pidetect.scene.polylines import outline_of, simplified
 
 LEAST_STEP = 0.2
-"""Smaller moves are ignored, so that someone who stands on a line does not keep crossing it.
+"""Smaller moves are ignored, so that someone who stands at a zone's edge does not keep entering it.
 
-This and the next are in sides of a square as large as the box: for a walker, a third of a stride.
+This and the next two are in sides of a square as large as the box: for a walker, a third of a stride.
 """
 STATIONARY_RADIUS = 0.6
 """An object that keeps within this distance of one place has stayed put."""
+LINE_MARGIN = 0.2
+"""A line is crossed once the feet are this far past it."""
 PAUSE_SECONDS = 1.0
 """After so long without a step, the path gets a point that shows when the pause ended."""
 PATH_POINTS = 36
@@ -59,6 +61,8 @@ class TrackLog:
         """How many of the steps have been checked against zones and lines."""
         self._entered: dict[str, float] = {}
         """The zones that its feet are in, with the clock when they came."""
+        self._clear_of: dict[str, complex] = {}
+        """For each line, where its feet last were clear of it."""
         self._best_view = 0.0
         self._outline: tuple[int, int, Flags] | None = None
         self._is_still = False
@@ -126,13 +130,15 @@ class TrackLog:
 
     def _passages(self, areas: SceneAreas) -> list[TrackEvent]:
         events = []
-        for index in range(self._reported, len(self._steps)):
-            before, step = self._steps[max(index - 1, 0)], self._steps[index]
+        for step in self._steps[self._reported :]:
             under_feet = {name: zone for name, zone in areas.zones.items() if zone.contains(step.feet)}
             events += [self._leave(name, step) for name in list(self._entered) if name not in under_feet]
             for name, line in areas.lines.items():
-                if direction := line.crossing(before.feet, step.feet):
-                    events.append(self._event("cross", step, line=name, direction=direction))
+                before = self._clear_of.setdefault(name, step.feet)
+                if line.distance(step.feet) >= LINE_MARGIN * sqrt(step.box[2] * step.box[3]):
+                    self._clear_of[name] = step.feet
+                    if direction := line.crossing(before, step.feet):
+                        events.append(self._event("cross", step, line=name, direction=direction))
             for name, zone in under_feet.items():
                 if name not in self._entered and zone.admits(step.box):
                     self._entered[name] = step.at.clock

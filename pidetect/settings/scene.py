@@ -32,7 +32,7 @@ class SceneSettings(Section):
 
     min_area: Annotated[
         float, Meta(gt=0, le=0.5, description="The smallest object, as a share of the picture's area.")
-    ] = 0.0001
+    ] = 0.0002
     min_travel: (
         Annotated[
             float,

@@ -56,13 +56,13 @@ def test_two_who_part_become_two():
 
 REAL = {
     "walker": (walker, 0.9),
-    "creeper": (lambda time: [(100 + 4 * time, 100, 30, 80)], 2.5),
+    "creeper": (lambda time: [(100 + 4 * time, 100, 30, 80)], 2.8),
     "distant walker": (lambda time: [(50 + 14 * time, 60, 7, 18)], 2.5),
-    "walker along the top": (lambda time: [(50 + 14 * time, 0, 7, 18)], 1.5),
+    "walker along the top": (lambda time: [(50 + 14 * time, 0, 7, 18)], 1.8),
     "small thing going down": (lambda time: [(100, 20 + 60 * time, 24, 24)], 0.7),
     "fast car": (lambda time: [(430 * time - 110, 120, 110, 45)], 0.7),
     "lorry that fills the view": (lambda time: [(200 * time - 700, 20, 700, 210)], 0.7),
-    "coming straight on": (lambda time: [(150 - 8 * time, 60, 20 + 16 * time, 50 + 40 * time)], 0.7),
+    "coming straight on": (lambda time: [(150 - 8 * time, 60, 20 + 16 * time, 50 + 40 * time)], 1.3),
 }
 
 

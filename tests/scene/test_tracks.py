@@ -46,7 +46,7 @@ def test_a_walk_is_told_in_order():
     start = events_of(observations)[0]
     assert {(each.object, each.episode) for each in (enter, leave, cross, done)} == {(1, start.episode)}
     assert [found.id for found in start.objects] == [1]
-    assert (cross.line, cross.time - EPOCH) == ("gate", pytest.approx(2.2, abs=0.15))
+    assert (cross.line, cross.time - EPOCH) == ("gate", pytest.approx(2.35, abs=0.15))
     assert leave.duration == pytest.approx(leave.time - enter.time)
     assert done.duration == pytest.approx(4.3, abs=0.15)
 
@@ -85,7 +85,7 @@ def test_swaying_on_a_line_crosses_it_once_at_most():
 def test_what_it_did_before_it_was_confirmed_is_told_with_its_own_time():
     observations = watch(walker, 4, lines={"gate": UPWARDS}, confirm_seconds=3)
     (cross,) = tracks_of(observations)
-    assert cross.time - EPOCH == pytest.approx(2.2, abs=0.15)
+    assert cross.time - EPOCH == pytest.approx(2.35, abs=0.15)
     assert not tracks_of(observations[:45])
 
 
