@@ -192,6 +192,8 @@ class Evidence:
             certainty *= max(track.change / lively, LIFELESS)
         pace = max(certainty * min(size, 1) / self._wait, 1 / LONGEST_WAIT_SECONDS)
         self._presence += distinctness * pace * now.interval
+        if size > 1 and advance > JITTER and track.change < advance * LIVELY and not now.is_plain:
+            advance = 0  # The box has jumped while the picture has not: the mask has gained a piece.
         self._add_movement(weight, size, advance, min(now.interval, QUICKEST_SECONDS))
 
     def _add_movement(self, weight: float, size: float, advance: float, elapsed: float) -> None:

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from tests.support.masks import EPOCH, events_of, observe, result_of, scene_with, story, walker, watch
+from tests.support.masks import EPOCH, SHAPE, events_of, observe, result_of, scene_with, story, walker, watch
 
 RATES = pytest.mark.parametrize("fps", [5, 15, 30])
 
@@ -126,6 +126,13 @@ def test_someone_who_walks_out_of_a_large_ghost_is_found():
         return [(20, 20, 280, 200)] if time < 1 else walker(time)
 
     assert story(watch(boxes, 3, plain=True)) == [("start", None)]
+
+
+def test_a_still_thing_whose_mask_gains_a_piece_has_not_moved():
+    scene = scene_with()
+    for index in range(60):
+        result = result_of([(100, 60, 60, 60 if index < 45 else 110)], change=np.zeros(SHAPE, np.uint8))
+        assert not observe(scene, result, index, index / 15).motion
 
 
 def test_a_car_that_passes_behind_a_post_stays_one():
