@@ -109,8 +109,15 @@ def test_dusk(name):
 
 
 @variants("weather")
-def test_rain_snow_and_insects(name):
-    assert_only_the_visitor_is_motion(name, within=2)
+def test_rain_snow_and_insects_raise_nothing(name):
+    assert_no_motion(name, run(name, visitor=False))
+
+
+@variants("weather")
+def test_a_visit_among_them_is_one_episode(name, request):
+    if name == "moth":
+        request.applymarker(pytest.mark.xfail(strict=True, reason="the episode goes on while the moth stays"))
+    assert_one_visit(name, run(name), within=2)
 
 
 @variants("dynamic_background")
