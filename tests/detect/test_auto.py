@@ -21,11 +21,12 @@ FPS = 15
 
 
 def test_the_labelled_videos(data):
+    """The weights were trained on them, so this guards only against a change that spoils the models."""
     copies = ["plain", "relit", "yuv420"]
     scores = accuracy.measure(find_videos(data), {"auto": accuracy.method_of("auto")}, copies)
     plain, relit, yuv420 = (np.array(accuracy.mean_f1s(scores, copy, "auto")) for copy in copies)
-    assert (plain >= (0.90, 0.85)).all()
-    assert (relit >= (0.94, 0.88)).all()
+    assert (plain >= (0.93, 0.93)).all()
+    assert (relit >= (0.97, 0.96)).all()
     assert yuv420 == pytest.approx(plain, abs=0.01)
 
 
