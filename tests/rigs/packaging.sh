@@ -38,7 +38,8 @@ git -c user.name=rig -c user.email=rig@localhost commit --quiet --message 'The w
 "$SCRATCH/build/bin/pip" --quiet --disable-pip-version-check install build
 "$SCRATCH/build/bin/python" -m build --outdir "$SCRATCH/dist" >"$SCRATCH/log" 2>&1 || { cat "$SCRATCH/log" && exit 1; }
 
-requirements | sed -n 's/>=\([0-9.]*\).*/==\1.*/p' | grep -Ev '^(setuptools|Cython)' >"$SCRATCH/oldest.txt"
+# PyAV's floor is Bookworm's own package, which rig-bookworm runs; pip would have to compile it.
+requirements | sed -n 's/>=\([0-9.]*\).*/==\1.*/p' | grep -Ev '^(setuptools|Cython|av\b)' >"$SCRATCH/oldest.txt"
 check 3.11 "$SCRATCH"/dist/*.whl --constraint "$SCRATCH/oldest.txt"
 check 3.12 "$SCRATCH"/dist/*.tar.gz
 check 3.13 "git+file://$SCRATCH/source"
