@@ -160,7 +160,9 @@ def test_a_refused_login_is_logged_once(tmp_path):
         Mosquitto(tmp_path, users={"someone": "else"}) as broker,
         Coordinator(broker, tmp_path) as coordinator,
     ):
-        wait_until(lambda: broker.log.count("not authori") >= 4)
+        wait_until(lambda: "refused the login" in coordinator.log)
+        refusals = broker.log.count("not authori")
+        wait_until(lambda: broker.log.count("not authori") >= refusals + 4)
         assert coordinator.log.count("refused the login") == len(coordinator.log.splitlines()) == 1
 
 
