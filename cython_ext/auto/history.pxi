@@ -11,6 +11,11 @@ cdef enum:
     RECENT_PERIODS = 4  # after so many update periods, nothing is left of an earlier `recent`
 
 
+cdef inline vec has_stayed(vec luma, vec recent, vec threshold) noexcept nogil:
+    cdef vec allowed = v_min(threshold, v_all(MOST_STILL_CHANGE // 2))
+    return v_at_least(v_add(allowed, allowed), v_distance(luma, recent))
+
+
 @cython.final
 cdef class History:
     cdef Cells cells
@@ -63,12 +68,11 @@ cdef class History:
     ) noexcept nogil:
         cdef Py_ssize_t i, at, _period
         cdef int periods = periods_in(update)
-        cdef vec luma, recent, allowed, is_still, stillness, is_arriving
+        cdef vec luma, recent, is_still, stillness, is_arriving
         for i in range(self.cells.vectors):
             at = i * LANES
             luma, recent = v_load(self.last.layers[0] + at), v_load(self.recent + at)
-            allowed = v_min(v_load(threshold + at), v_all(MOST_STILL_CHANGE // 2))
-            is_still = v_at_least(v_add(allowed, allowed), v_distance(luma, recent))
+            is_still = has_stayed(luma, recent, v_load(threshold + at))
             stillness = v_and(v_add_sat(v_load(self.stillness + at), v_all(periods)), is_still)
             v_store(self.stillness + at, stillness)
             is_arriving = greater(v_all(ARRIVAL_PERIODS), stillness)

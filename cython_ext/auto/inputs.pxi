@@ -159,11 +159,14 @@ cdef inline void fill_vector(
     first = quartered(&logs.expected[middle])
     put(inputs, 7, first, signed_magnitude(expected, v_load(of.mean + at), USUAL_SENSITIVITY))
     put(inputs, 8, compressed(v_load(of.activity + at)), compressed(v_load(of.outlier_rate + at)))
-    put(inputs, 9, duration(v_load(of.stillness + at)), duration(v_load(of.age + at)))
+    # The stored stillness is that of the last update, which may have been several frames ago.
+    cdef vec stillness = has_stayed(seen, v_load(of.recent + at), v_load(of.threshold[0] + at))
+    stillness = v_and(stillness, v_load(of.stillness + at))
+    put(inputs, 9, duration(stillness), duration(v_load(of.age + at)))
     put(inputs, 10, quartered(of.known + at), quartered(of.novel + at))
     put(inputs, 11, quartered(of.known_rate + at), compressed(v_load(of.novel_rate + at)))
     # Only for what is still, and still differs. Elsewhere the network would be feeding on its own answers.
-    first = v_and(v_at_least(v_load(of.stillness + at), v_all(ARRIVAL_PERIODS)), v_load(of.outliers + at))
+    first = v_and(v_at_least(stillness, v_all(ARRIVAL_PERIODS)), v_load(of.outliers + at))
     put(inputs, 12, v_and(first, quartered(of.arrival + at)), compressed(v_all(of.outlier_percent)))
     first = magnitude(snapshot_distance(of, at, seen), gain)
     put(inputs, 13, first, compressed(v_shift_right(v_load(of.flip_rate + at), 1)))

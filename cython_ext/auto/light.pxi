@@ -133,7 +133,7 @@ cdef class Light:
         self.accept_by_keypoints(keypoints)
         self.accept_common_change()
         self.accept_slopes()
-        self.fill_in(keypoints)
+        self.fill_in()
         drop_outliers(self.cells, self.measured.gain, self.lighting.gain)
         drop_outliers(self.cells, self.measured.u_cast, self.lighting.u_cast)
         drop_outliers(self.cells, self.measured.v_cast, self.lighting.v_cast)
@@ -189,11 +189,8 @@ cdef class Light:
                     if is_alike(self.measured, other, self.measured, patch, GAIN_SLOPE_PERCENT):
                         self.accept(other)
 
-    cdef void fill_in(self, KeypointBackground keypoints) noexcept nogil:
-        """Replaces what was measured in the other patches, ring by ring. Further in, the old light stands.
-
-        But a wide stretch of water or leaves has no steady keypoints, so there a fit is enough.
-        """
+    cdef void fill_in(self) noexcept nogil:
+        """Replaces what was measured in the other patches, ring by ring. Further in, the old light stands."""
         cdef Py_ssize_t patch, i, count, _ring
         for _ring in range(BORROWING_REACH):
             count = 0
@@ -204,7 +201,7 @@ cdef class Light:
             for i in range(count):
                 self.fits[self.queue[i]] = ACCEPTED
         for patch in range(self.cells.patches):
-            if self.fits[patch] < <int>(FITS if keypoints.is_dynamic[patch] else ACCEPTED):
+            if self.fits[patch] != ACCEPTED:
                 self.measured.gain[patch] = self.lighting.gain[patch]
                 self.measured.u_cast[patch] = self.lighting.u_cast[patch]
                 self.measured.v_cast[patch] = self.lighting.v_cast[patch]

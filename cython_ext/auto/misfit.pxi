@@ -5,7 +5,7 @@ cdef enum:
     MISFIT_FLOOR = 3 * PATCH_SAMPLES
     MISFIT_PER_USUAL = 2
     TEXTURE_PER_MISFIT = 10
-    FIRST_USUAL_MISFIT = 20 * PATCH_SAMPLES  # generous, until the patch's own is learned
+    FIRST_USUAL_MISFIT = 8 * PATCH_SAMPLES  # generous, until the patch's own is learned
     MISFIT_MILLISECONDS = 3000  # the time constant of the usual misfit
 
 

@@ -2,7 +2,11 @@
 
 cdef enum:
     GHOST_PERIODS = 2  # update periods of stillness, before a blob is tested
-    GHOST_EDGE_PERCENT = 70  # of the background's contrast along the outline, which a ghost's frame lacks
+    # Of the background's contrast along the outline, the most that a ghost's frame has. The longer that a
+    # background has been confirmed, the less likely it is to be wrong.
+    NEW_EDGE_PERCENT = 80
+    OLD_EDGE_PERCENT = 50
+    OLD_PERIODS = 30
     RETURNED_PERCENT = 80  # of a blob's cells that show their former background again
     FEWEST_EDGES = 6  # sides of cells; a shorter outline proves nothing
     REPLACING_PERIODS = 15  # of stillness, after which what is seen replaces an unconfirmed background
@@ -12,6 +16,7 @@ cdef enum:
 cdef struct Outline:
     int32_t foreground  # the blob's cells that are in the mask
     int32_t returned  # those of them that show their former background again
+    int32_t age  # the sum of their backgrounds' ages, each up to OLD_PERIODS
     int32_t edges  # sides of its cells that face background
     int32_t joins  # sides that face something that moves
     int32_t seen, expected  # the contrast across the edges
@@ -27,7 +32,9 @@ cdef inline bint is_ghost(Outline outline) noexcept nogil:
     if 100 * outline.returned > RETURNED_PERCENT * outline.foreground:
         return True
     cdef bint is_clear = outline.edges >= FEWEST_EDGES and outline.edges >= outline.joins
-    return is_clear and 100 * <int64_t>outline.seen < GHOST_EDGE_PERCENT * <int64_t>outline.expected
+    cdef int64_t age = outline.age // outline.foreground
+    cdef int64_t percent = NEW_EDGE_PERCENT - (NEW_EDGE_PERCENT - OLD_EDGE_PERCENT) * age // OLD_PERIODS
+    return is_clear and 100 * <int64_t>outline.seen < percent * outline.expected
 
 
 @cython.final
@@ -112,6 +119,7 @@ cdef class Stationary:
         for at in range(start, stop):
             if foreground[at]:
                 outline.foreground += 1
+                outline.age += min(model.age[at], <uint8_t>OLD_PERIODS)
                 outline.returned += model.has_returned(seen.layers[0], at)
             if run.y > 0 and not self.still[at - down]:
                 cross_edge(outline, at, -down, self.differs, seen, model)
