@@ -67,11 +67,25 @@ def clock(stage: Stage) -> Step:
 
 
 def night(stage: Stage) -> Step:
-    """A dim picture, lit most in the middle."""
+    """A dim picture, lit most in the middle, as by the camera's own lamp."""
     x, y = stage.grid()
     spot = 1 - stage.between(0, 1.6) * ((x / stage.width - 0.5) ** 2 + (y / stage.height - 0.5) ** 2)
     gain = coloured(spot, np.full(3, stage.scale(0.15, 0.7)))
     return lambda shot: multiply(shot, gain)
+
+
+def dusk(stage: Stage) -> Step:
+    """The light fails, or has failed, until little is left above the sensor's noise."""
+    fall, start = stage.scale(2, 15), stage.between(-1, 0.5) * stage.seconds
+    gain, add_noise = stage.scale(0.08, 0.5), _noise(stage, stage.scale(3, 13))
+
+    def step(shot: Shot) -> None:
+        if share := float(np.clip((shot.time - start) / fall, 0, 1)):
+            dim = shot.bgr = cv2.convertScaleAbs(shot.bgr, alpha=gain**share)
+            add_noise(shot)
+            shot.bgr = cv2.addWeighted(shot.bgr, share, dim, 1 - share, 0)
+
+    return step
 
 
 def infrared(stage: Stage) -> Step:
@@ -85,8 +99,12 @@ def infrared(stage: Stage) -> Step:
 
 
 def noise(stage: Stage) -> Step:
+    return _noise(stage, stage.scale(0.7, 4) if stage.chance(0.85) else stage.scale(4, 12))
+
+
+def _noise(stage: Stage, sigma: float) -> Step:
     """Some of it is coarse, as a denoiser leaves it, and it may rise with the sensor's gain."""
-    sigma, state = stage.scale(0.7, 4) if stage.chance(0.8) else stage.scale(4, 12), stage.switching(3)
+    state = stage.switching(3)
     rise, shape = stage.between(0, 1.5) * stage.chance(0.2), (2 * stage.height, stage.width)
     shared, own = (stage.random.standard_normal((*shape, count), np.float32) for count in (1, 3))
     bank = blurred(shared + np.float32(stage.between(0.1, 0.7)) * own, stage.between(0, 0.9))
@@ -107,5 +125,30 @@ def compression(stage: Stage) -> Step:
 
     def step(shot: Shot) -> None:
         shot.bgr = np.asarray(cv2.imdecode(cv2.imencode(".jpg", shot.bgr, quality)[1], cv2.IMREAD_COLOR))
+
+    return step
+
+
+def tone(stage: Stage) -> Step:
+    """Haze, glare on the lens, or a camera's own curve, which objects share with their background."""
+    black = stage.between(0, 130) * stage.random.random()
+    white, gamma = stage.between(max(black + 90, 170), 290), stage.scale(0.7, 1.4)
+    curve = (black + (white - black) * np.linspace(0, 1, 256) ** gamma).clip(0, 255).round().astype(np.uint8)
+
+    def step(shot: Shot) -> None:
+        shot.bgr = cv2.LUT(shot.bgr, curve)
+
+    return step
+
+
+def sharpening(stage: Stage) -> Step:
+    """Halos around edges, and colour that bleeds across them, as in analogue video."""
+    amount, bleed = stage.between(0, 1.2), (round(stage.scale(2, 8)), round(stage.scale(1, 4)))
+
+    def step(shot: Shot) -> None:
+        luma, red, blue = cv2.split(cv2.cvtColor(shot.bgr, cv2.COLOR_BGR2YCrCb))
+        luma = cv2.addWeighted(luma, 1 + amount, cv2.blur(luma, (3, 3)), -amount, 0)
+        planes = [luma, cv2.blur(red, bleed), cv2.blur(blue, bleed)]
+        shot.bgr = cv2.cvtColor(cv2.merge(planes), cv2.COLOR_YCrCb2BGR)
 
     return step

@@ -1,5 +1,7 @@
 """Plays scenes through the real detector, and keeps what its network saw beside what it should have said."""
 
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -11,8 +13,8 @@ from pidetect.settings.detector import DetectorSettings
 from training.scenes import Scene
 from training.stage import Array, moved
 
-ACTIVE, SHARE, SCORED, OBJECT_KEYPOINTS, KEYPOINTS = range(len(INPUTS), len(INPUTS) + 5)
-"""The channels after the inputs. The shares that objects cover and that are scored are in 255ths."""
+ACTIVE, SHARE, SCORED, OBJECT_KEYPOINTS, KEYPOINTS = range(5)
+"""The planes of the truth. The shares that objects cover and that are scored are in 255ths."""
 EXAMPLES_PER_SCENE = 9
 ROWS, COLUMNS = 68, 78
 """Cells, of the part of a frame that is kept. Training crops it a little further."""
@@ -22,11 +24,19 @@ DISTANCES, THRESHOLDS = (
 )
 VISIBLE_SIDE = 9
 """Cells. A part of an object is asked for only if a square of this side around it holds an outlier."""
+VISIBLE_SHARE = 0.15
+"""Of an object's cells. With fewer outliers than this, none of it is asked for."""
 SETTINGS = DetectorSettings()
 
 
-def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> list[Array]:
-    """Each is ROWS x COLUMNS x channels, of bytes."""
+class Example(NamedTuple):
+    inputs: Array
+    """Rows x columns x INPUTS."""
+    truth: Array
+    """Planes x rows x columns."""
+
+
+def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> list[Example]:
     frames = np.flatnonzero(scene.is_labelled)
     frames = frames[frames * scene.period > 0.5]
     if not len(frames):
@@ -34,18 +44,18 @@ def examples_of(scene: Scene, weights: Packed, random: np.random.Generator) -> l
     likelihood = np.sqrt(frames)  # a daemon's model is nearly always old
     count = min(EXAMPLES_PER_SCENE, len(frames))
     wanted = set(random.choice(frames, count, replace=False, p=likelihood / likelihood.sum()).tolist())
-    auto, found = None, list[Array]()
+    auto, found = None, list[Example]()
     for index, shot in zip(range(max(wanted) + 1), scene.shots, strict=False):
         picture: Array = cv2.cvtColor(shot.bgr, cv2.COLOR_BGR2GRAY) if scene.is_grey else shot.bgr
         auto = auto or Auto(picture.shape[1], picture.shape[0], not scene.is_grey, weights)
         auto.keeps_layers, auto.layers = index in wanted, None
         result = auto.process((picture,), scene.period, True, SETTINGS)
         if auto.layers and auto.layers.active.any():
-            found.append(_crop(_cells(auto.layers, result, shot.labels), auto.layers, random))
+            found.append(_crop(_truth(auto.layers, result, shot.labels), auto.layers, random))
     return found
 
 
-def _cells(layers: Layers, result: Result, labels: Array) -> Array:
+def _truth(layers: Layers, result: Result, labels: Array) -> Array:
     rows, columns = layers.active.shape
     x, y = layers.offset
 
@@ -54,31 +64,36 @@ def _cells(layers: Layers, result: Result, labels: Array) -> Array:
         return cv2.resize(steadied, (columns, rows), interpolation=cv2.INTER_AREA)
 
     positive, scored = labels == FOREGROUND, (labels == FOREGROUND) | (labels <= SHADOW)
-    cells = np.zeros((rows, columns, KEYPOINTS + 1), np.uint8)
-    cells[..., :ACTIVE], cells[..., ACTIVE] = layers.inputs, layers.active
-    cells[..., SCORED] = by_cell(scored) * layers.active
-    cells[..., SHARE] = cv2.divide(by_cell(positive), by_cell(scored), scale=255)
-    # To ask for objects that no model can see would teach the network to make them up.
-    distance, threshold = layers.inputs[..., DISTANCES], layers.inputs[..., THRESHOLDS]
-    outliers = np.asarray((distance > threshold).any(2), np.uint8)
-    is_visible = cv2.dilate(outliers, np.ones((VISIBLE_SIDE, VISIBLE_SIDE), np.uint8)) > 0
-    cells[..., SCORED] *= is_visible | (cells[..., SHARE] == 0)
+    truth = np.zeros((KEYPOINTS + 1, rows, columns), np.uint8)
+    truth[ACTIVE], truth[SCORED] = layers.active, by_cell(scored)
+    truth[SHARE] = cv2.divide(by_cell(positive), truth[SCORED], scale=255)
+    truth[SCORED] *= layers.active & ~_is_invisible(truth[SHARE], layers.inputs)
     at = result.keypoints[:, 1], result.keypoints[:, 0]
     cell_x, cell_y = ((result.keypoints - (x, y)) // result.cell).clip(0, (columns - 1, rows - 1)).T
-    counts = scored[at] & (cells[cell_y, cell_x, SCORED] > 0)
-    np.add.at(cells[..., OBJECT_KEYPOINTS], (cell_y, cell_x), positive[at] & counts)
-    np.add.at(cells[..., KEYPOINTS], (cell_y, cell_x), counts)
-    return cells
+    counts = scored[at] & (truth[SCORED, cell_y, cell_x] > 0)
+    np.add.at(truth[OBJECT_KEYPOINTS], (cell_y, cell_x), positive[at] & counts)
+    np.add.at(truth[KEYPOINTS], (cell_y, cell_x), counts)
+    return truth
 
 
-def _crop(cells: Array, layers: Layers, random: np.random.Generator) -> Array:
+def _is_invisible(share: Array, inputs: Array) -> Array:
+    """To ask for objects that no model can see would teach the network to make them up."""
+    outliers = np.asarray((inputs[..., DISTANCES] > inputs[..., THRESHOLDS]).any(2), np.uint8)
+    is_near = cv2.dilate(outliers, np.ones((VISIBLE_SIDE, VISIBLE_SIDE), np.uint8)) > 0
+    _, numbers = cv2.connectedComponents(share)
+    areas, seen = (np.bincount(numbers.ravel(), each.ravel()) for each in (share, share * outliers))
+    return np.asarray((share > 0) & ~(is_near & (seen >= VISIBLE_SHARE * areas)[numbers]))
+
+
+def _crop(truth: Array, layers: Layers, random: np.random.Generator) -> Example:
     """Around a mistake, an object, or any cell where the network ran, with equal chances."""
-    is_object = (cells[..., SHARE] > 127) & layers.active
+    is_object = (truth[SHARE] > 127) & layers.active
     said = np.zeros_like(is_object)
     said[: len(layers.confidence), : layers.confidence.shape[1]] = layers.confidence >= FOREGROUND_CONFIDENCE
-    is_wrong = (said != is_object) & (cells[..., SCORED] > 0)
+    is_wrong = (said != is_object) & (truth[SCORED] > 0)
     kinds = [kind for kind in (is_wrong, is_object, layers.active) if kind.any()]
     anchor = random.choice(np.argwhere(kinds[random.integers(len(kinds))]))
     corner = anchor - random.uniform(0.15, 0.85, 2) * (ROWS, COLUMNS)
-    top, left = corner.clip(0, np.subtract(cells.shape[:2], (ROWS, COLUMNS))).astype(int) // 2 * 2
-    return cells[top : top + ROWS, left : left + COLUMNS].copy()
+    top, left = corner.clip(0, np.subtract(truth.shape[1:], (ROWS, COLUMNS))).astype(int) // 2 * 2
+    rows, columns = np.s_[top : top + ROWS, left : left + COLUMNS]
+    return Example(layers.inputs[rows, columns].copy(), truth[:, rows, columns].copy())

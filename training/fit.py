@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
+import cv2
 import numpy as np
 import torch
 from pytorch_optimizer import SOAP
@@ -9,7 +10,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from pidetect.detect.network import INPUTS
-from training.examples import ACTIVE, COLUMNS, KEYPOINTS, OBJECT_KEYPOINTS, ROWS, SCORED, SHARE
+from training.examples import ACTIVE, COLUMNS, KEYPOINTS, OBJECT_KEYPOINTS, ROWS, SCORED, SHARE, Example
 from training.stage import Array
 from training.unet import STEPS, UNet
 
@@ -18,6 +19,11 @@ CROP_ROWS, CROP_COLUMNS = 64, 72
 MISLED_BY = ("arrival", "luma_distance", "luma_threshold", "stillness")
 AT_REST = 16
 """The input `stillness` from which `arrival` is given."""
+OFFSET_SIGMA, GAIN_SIGMA = 1.0, 0.05
+MOSTLY_ZERO = ("known_keypoints", "novel_keypoints", "known_rate", "novel_rate", "arrival")
+"""Inputs that get no offset."""
+ZEROS = {"log_ratio": 40, "u_residual": 32, "v_residual": 32, "relighting": 32}
+"""The levels of the signed inputs that mean no difference."""
 KEYPOINT_WEIGHT = 0.5
 """Of the keypoints' loss, beside the mask's."""
 DICE_CELLS, DICE_KEYPOINTS = 8, 3
@@ -26,7 +32,7 @@ DICE_CELLS, DICE_KEYPOINTS = 8, 3
 
 def fit(
     network: UNet,
-    examples: Sequence[Array],
+    examples: Sequence[Example],
     steps: int,
     peak_rate: float,
     random: np.random.Generator,
@@ -40,15 +46,14 @@ def fit(
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, peak_rate, total_steps=steps, pct_start=0.08)
     first_weights = network.get_parameter("layers.embed.convolution.weight")
     unused = [list(INPUTS).index(name) for name in blanked]
-    is_quick = torch.cpu.get_capabilities().get("avx512_bf16", False) and not network.is_quantised
+    is_quick = torch.cpu.get_capabilities().get("avx512_bf16", False)
     precision = torch.bfloat16 if is_quick else torch.float32
     losses = []
     for _ in range(steps):
-        cells = torch.from_numpy(_crops(examples, random))
-        inputs = cells[..., :ACTIVE].contiguous().to(precision).div_(STEPS).permute(0, 3, 1, 2)
-        truth = cells[..., ACTIVE:].permute(3, 0, 1, 2).float().contiguous()
+        levels, truth = map(torch.from_numpy, _crops(examples, random))
+        inputs, truth = _disturbed(levels.to(precision), random).permute(0, 3, 1, 2), truth.float()
         with torch.autocast("cpu", torch.bfloat16, enabled=precision == torch.bfloat16):
-            log_odds = network(inputs, truth[0, :, None].to(precision))
+            log_odds = network(inputs, truth[ACTIVE, :, None].to(precision))
         loss = _loss(log_odds.float(), truth)
         optimiser.zero_grad()
         loss.backward()
@@ -60,30 +65,49 @@ def fit(
     return float(np.mean(losses[-steps // 5 :]))
 
 
-def _crops(examples: Sequence[Array], random: np.random.Generator) -> Array:
-    crops = []
-    for index in random.integers(len(examples), size=BATCH):
+def _crops(examples: Sequence[Example], random: np.random.Generator) -> tuple[Array, Array]:
+    """The inputs by crop, and the truth by plane."""
+    batch = np.empty((BATCH, CROP_ROWS, CROP_COLUMNS, len(INPUTS)), np.uint8)
+    truth = np.empty((KEYPOINTS + 1, BATCH, CROP_ROWS, CROP_COLUMNS), np.uint8)
+    for crop, index in enumerate(random.integers(len(examples), size=BATCH)):
         top, left = 2 * random.integers(((ROWS - CROP_ROWS) // 2 + 1, (COLUMNS - CROP_COLUMNS) // 2 + 1))
-        crop = examples[index][top : top + CROP_ROWS, left : left + CROP_COLUMNS]
-        crops.append(crop[:, :: random.choice([1, -1])])
-    batch = np.stack(crops)
+        rows, columns = np.s_[top : top + CROP_ROWS, left : left + CROP_COLUMNS]
+        inputs, planes = examples[index].inputs[rows, columns], examples[index].truth[:, rows, columns]
+        batch[crop], truth[:, crop] = (
+            (cv2.flip(inputs, 1), planes[..., ::-1]) if crop % 2 else (inputs, planes)
+        )
     # The network's own earlier verdict is made wrong in some crops, or it would learn to repeat its mistakes.
     arrival, distance, threshold, stillness = (batch[..., list(INPUTS).index(name)] for name in MISLED_BY)
     arrival[:2] = 0
     arrival[2:5][(distance[2:5] > threshold[2:5]) & (stillness[2:5] >= AT_REST)] = random.integers(35, 64)
-    return batch
+    return batch, truth
+
+
+def _disturbed(levels: Tensor, random: np.random.Generator) -> Tensor:
+    """In units of STEPS, with each input of each crop a little off.
+
+    Otherwise the network leans on faint differences between inputs, which another camera does not keep.
+    """
+    shape = (BATCH, 1, len(INPUTS))
+    offsets = random.normal(0, OFFSET_SIGMA, shape) * [name not in MOSTLY_ZERO for name in INPUTS]
+    gains = random.normal(0, GAIN_SIGMA, shape)
+    offsets -= gains * [ZEROS.get(name, 0) for name in INPUTS]
+    offset, gain = (
+        torch.from_numpy(np.tile(each / STEPS, CROP_COLUMNS)).to(levels.dtype)
+        for each in (offsets, 1 + gains)
+    )
+    return levels.flatten(2).mul_(gain).add_(offset).view(levels.shape)
 
 
 def _loss(log_odds: Tensor, truth: Tensor) -> Tensor:
     share, scored, on_objects, keypoints = (
-        truth[each - ACTIVE] for each in (SHARE, SCORED, OBJECT_KEYPOINTS, KEYPOINTS)
+        truth[each] for each in (SHARE, SCORED, OBJECT_KEYPOINTS, KEYPOINTS)
     )
-    for_mask, for_keypoints = log_odds.transpose(0, 1).contiguous()
     keypoint_loss = _cross_entropy_and_dice(
-        for_keypoints, on_objects / keypoints.clamp(min=1), keypoints, DICE_KEYPOINTS
+        log_odds, on_objects / keypoints.clamp(min=1), keypoints, DICE_KEYPOINTS
     )
     return (
-        _cross_entropy_and_dice(for_mask, share / 255, scored / 255, DICE_CELLS)
+        _cross_entropy_and_dice(log_odds, share / 255, scored / 255, DICE_CELLS)
         + KEYPOINT_WEIGHT * keypoint_loss
     )
 

@@ -3,8 +3,8 @@
 import cv2
 import numpy as np
 
-from pidetect.lab.truth import FOREGROUND, UNKNOWN
-from training.stage import Array, Shot, Stage, Step, blurred, coloured, moved, overlay
+from pidetect.lab.truth import BACKGROUND, FOREGROUND, UNKNOWN
+from training.stage import Array, Shot, Stage, Step, blurred, coloured, lay_over, moved, multiply, overlay
 
 
 def _wind(stage: Stage, reach: float, where: Array | float = 1.0) -> Step:
@@ -33,50 +33,90 @@ def swaying(stage: Stage) -> Step:
     return _wind(stage, stage.scale(0.7, 8), stage.region(5))
 
 
+def folds(stage: Stage) -> Step:
+    """Of a curtain, a blind or a tarpaulin: long stripes of light and shade that shift in a draught."""
+    grain, strength = stage.scale(2, 14), stage.scale(0.06, 0.4)
+    squeezed = (stage.width, 2) if stage.chance(0.75) else (2, stage.height)
+    where = stage.region(1) * strength
+    layers = [cv2.resize(stage.lumps(grain, squeezed), stage.size) * where for _ in range(3)]
+    sways = [stage.swaying(stage.scale(0.05, 0.8)) for _ in range(2)]
+
+    def step(shot: Shot) -> None:
+        first, second = (np.float32(sway(shot.time)) for sway in sways)
+        multiply(shot, cv2.merge([1 + layers[0] + first * layers[1] + second * layers[2]] * 3))
+
+    return step
+
+
 def foliage(stage: Stage) -> Step:
-    leaves, where = np.zeros((stage.height, stage.width, 4), np.uint8), stage.region(stage.scale(2, 15))
-    size, colour = (
-        stage.scale(1, 7),
-        stage.scale(50, 220) * np.array([stage.between(0.2, 0.9), 1, stage.between(0.5, 1.1)]),
-    )
+    """Loose leaves before the view."""
+    where, size = stage.region(stage.scale(2, 15)), stage.scale(1, 7)
     count = min(6000, round(stage.scale(0.1, 1.2) * stage.width * stage.height / size**2))
-    is_tree = stage.chance(0.55)
-    if is_tree:  # a dense, dark crown before the sky
-        count, colour = 6000, colour * stage.between(0.3, 0.8)
-        leaves[where > 0.9] = (*0.5 * colour, 255)
-    sky = np.full_like(
-        stage.view, stage.between(150, 255) * np.array([1, *np.sort(stage.random.uniform(0.6, 1, 2))[::-1]])
-    )
-    around = (blurred(where, 12) * 8).clip(0, 1)
-    light = 0.6 + 0.5 * stage.lumps(stage.scale(8, 40))
+    leaves = np.zeros((stage.height, stage.width, 4), np.uint8)
+    colour, light = _green(stage), 0.6 + 0.5 * stage.lumps(stage.scale(8, 40))
     for x, y, keep, shade, angle in stage.random.random((count, 5)) * (*stage.size, 1, 1, 180):
         if keep < where[int(y), int(x)]:
             lit = (colour * (light[int(y), int(x)] + 0.7 * shade - 0.3)).clip(5, 255)
             cv2.ellipse(leaves, ((x, y), (2 * size, size), angle), (*lit, 255), -1)
-    leaves, wind = blurred(leaves, stage.between(0.3, 0.9)), _wind(stage, stage.scale(1, 12))
+    return _blown(stage, blurred(leaves, stage.between(0.3, 0.9)), stage.scale(0.7, 12))
+
+
+def trees(stage: Stage) -> Step:
+    """Ragged crowns of any size, mottled at every scale, before the view or the sky."""
+    crowns = np.zeros((stage.height, stage.width), np.float32)
+    for _ in range(stage.random.integers(1, 6)):
+        side = stage.scale(0.06, 0.7) * stage.width
+        centre = stage.random.random(2) * stage.size
+        cv2.ellipse(crowns, (centre, (side, side * stage.scale(0.6, 2.2)), stage.between(-20, 20)), (1,), -1)
+    leaf = stage.scale(1.2, 4)
+    mottles = [sum(stage.lumps(leaf * 2.5**octave) * 0.7**octave for octave in range(3)) for _ in range(2)]
+    alpha = (6 * (blurred(crowns, stage.scale(2, 10)) + stage.between(0.2, 0.5) * mottles[0]) - 3).clip(0, 1)
+    alpha *= blurred(crowns, 5) > 0.02
+    bgr = coloured(np.exp(stage.between(0.4, 1.2) * mottles[1]), _green(stage) * stage.between(0.3, 0.8))
+    leaves = (np.dstack([bgr.clip(0, 255), np.full_like(alpha, 255)]) * alpha[..., None]).astype(np.uint8)
+    blow = _blown(stage, blurred(leaves, stage.between(0.2, 0.7)), stage.scale(0.5, 8))
+    blue = stage.between(150, 255) * np.array([1, *np.sort(stage.random.uniform(0.6, 1, 2))[::-1]])
+    sky, around = np.full_like(stage.view, blue), (blurred(crowns, 12) * 8).clip(0, 1) * stage.chance(0.5)
 
     def step(shot: Shot) -> None:
-        if is_tree:
-            overlay(shot, sky, around)
-            shot.labels[(around > 0.3) & (shot.labels == FOREGROUND)] = UNKNOWN
-        bent = Shot(shot.time, leaves, shot.labels)
-        wind(bent)
-        behind = cv2.multiply(shot.bgr, cv2.merge([255 - bent.bgr[..., 3]] * 3), scale=1 / 255)
-        shot.bgr = cv2.add(behind, cv2.cvtColor(bent.bgr, cv2.COLOR_BGRA2BGR))
+        overlay(shot, sky, around)
+        shot.labels[(np.maximum(around, alpha) > 0.3) & (shot.labels == FOREGROUND)] = UNKNOWN
+        blow(shot)
+
+    return step
+
+
+def _green(stage: Stage) -> Array:
+    return stage.scale(50, 220) * np.array([stage.between(0.2, 0.9), 1, stage.between(0.5, 1.1)])
+
+
+def _blown(stage: Stage, leaves: Array, reach: float) -> Step:
+    """Lays a BGRA picture over the view, bent by the wind."""
+    wind = _wind(stage, reach)
+
+    def step(shot: Shot) -> None:
+        wind(bent := Shot(shot.time, leaves, shot.labels))
+        shot.bgr = lay_over(shot.bgr, bent.bgr)
 
     return step
 
 
 def water(stage: Stage) -> Step:
     """Ripples, a fountain or an escalator: a texture that streams over a part of the view."""
-    where = stage.region(stage.scale(1, 6))
-    stretch, grain = stage.scale(0.3, 5), stage.scale(1.5, 9)
+    shore = ((stage.grid()[1] - stage.between(-0.2, 0.6) * stage.height) / stage.scale(2, 40)).clip(0, 1)
+    where = shore if stage.chance(0.5) else stage.region(stage.scale(1, 6))
+    stretch, grain = stage.scale(0.3, 6), stage.scale(1, 7)
     squeezed = (round(stage.width / stretch), stage.height)
     layers = [cv2.resize(stage.lumps(grain, squeezed), stage.size) for _ in range(2)]
-    speeds = stage.random.normal(0, stage.scale(3, 60), (2, 2))
-    strength, glint = stage.scale(10, 60), stage.chance(0.4)
+    speeds = stage.random.normal(0, stage.scale(3, 120), (2, 2))
+    strength, glint = stage.scale(10, 80), stage.chance(0.3)
+    level = blurred(stage.view, 15) if stage.chance(0.5) else None
 
     def step(shot: Shot) -> None:
+        if level is not None:  # open water has no detail that stays
+            overlay(shot, level, where)
+            shot.labels[where > 0.7] = BACKGROUND
+            shot.labels[(where > 0.2) & (shot.labels == FOREGROUND)] = UNKNOWN
         first, second = (
             moved(layer, x * shot.time, y * shot.time, stage.size, cv2.BORDER_WRAP)
             for layer, (x, y) in zip(layers, speeds, strict=True)

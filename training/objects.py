@@ -1,14 +1,14 @@
-"""Things that must be found: real cut-outs and drawn shapes, with their routes and their shadows."""
+"""Things that must be found: real cut-outs and drawn shapes, on their routes."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from pidetect.lab.truth import FOREGROUND, UNKNOWN
 from training.footage import Footage
-from training.stage import Array, Shot, Stage, Step, blurred, coloured
+from training.shadows import Shadow, casts, shade
+from training.stage import Array, Shot, Stage, Step, blurred, lay_over, moved, window_on
 
 SIDE = 96
 """Pixels, of a drawn shape before it is scaled."""
@@ -22,84 +22,32 @@ def objects(stage: Stage, footage: Footage, cell: int) -> Step:
         if stage.chance(0.1 + 0.06 * cell)
         else stage.scale(12, 1.6 * stage.height / count**0.4)
     )
-    light = _Light.at_random(stage)
+    side_effects = casts(stage, height)
     movers = [_Mover(stage, footage, height * stage.scale(0.6, 1.5), cell) for _ in range(count)]
+    grain = stage.random.standard_normal((2 * stage.height, stage.width), np.float32)
+    grain = cv2.merge([(128.5 + 32 * grain).clip(0, 255).astype(np.uint8)] * 3)
 
     def step(shot: Shot) -> None:
         sprites = [(mover, *mover.at(shot.time)) for mover in movers]
         sprites.sort(key=lambda each: each[2][1] + len(each[1]))
         for _, sprite, corner in sprites:
-            light.cast(shot, sprite[..., 3], corner)
+            for effect in side_effects:
+                effect.cast(shot, sprite, corner)
         for mover, sprite, corner in sprites:
-            mover.paint(shot, sprite, corner)
+            mover.paint(shot, sprite, corner, grain[stage.random.integers(stage.height) :])
 
     return step
 
 
 def passing_shadows(stage: Stage, footage: Footage) -> Step:
     """Of things that are out of view."""
-    light = _Light(_shade(stage, 0.2, 0.6), stage.scale(0.6, 8), np.eye(2), (0, 0))
+    shadow = Shadow(np.eye(2), (0, 0), stage.scale(0.6, 8), 0, shade(stage, 0.2, 0.65))
     mover = _Mover(stage, footage, stage.scale(0.2, 1.2) * stage.height, 1)
 
     def step(shot: Shot) -> None:
-        sprite, corner = mover.at(shot.time)
-        light.cast(shot, sprite[..., 3], corner)
+        shadow.cast(shot, *mover.at(shot.time))
 
     return step
-
-
-def _shade(stage: Stage, least: float, most: float) -> Array:
-    """The share of blue, green and red that a shadow takes. The sky leaves it a little blue."""
-    return np.asarray(stage.between(least, most) * (1 + stage.between(-0.03, 0.14) * np.array([-1, 0, 0.6])))
-
-
-@dataclass
-class _Light:
-    depth: Array
-    softness: float
-    shear: Array
-    """Maps a place on an object to its shadow's, both from the object's feet."""
-    offset: tuple[float, float]
-    """In the object's heights."""
-
-    @classmethod
-    def at_random(cls, stage: Stage) -> "_Light":
-        kind = stage.random.choice(["none", "sun", "floor", "wall", "under"], p=[0.2, 0.3, 0.2, 0.15, 0.15])
-        if kind == "sun":
-            squash = stage.between(0.15, 0.6) * stage.random.choice([-1, 1])
-            shear = np.array([[1, stage.between(-1.6, 1.6)], [0, squash]])
-            return cls(_shade(stage, 0.3, 0.72), stage.scale(0.5, 2), shear, (0, -0.03))
-        if kind == "floor":
-            shear = np.array([[1.2, stage.between(-0.5, 0.5)], [0, -stage.between(0.15, 0.8)]])
-            return cls(_shade(stage, 0.08, 0.4), stage.scale(1.5, 6), shear, (0, -0.05))
-        if kind == "wall":
-            offset = (stage.between(-0.4, 0.4), stage.between(-0.1, 0.2))
-            return cls(_shade(stage, 0.1, 0.5), stage.scale(1, 10), np.eye(2), offset)
-        depth = _shade(stage, 0.45, 0.8) * (kind == "under")
-        return cls(depth, stage.scale(0.6, 2), np.diag([1.05, 0.5]), (stage.between(-0.2, 0.2), 0.1))
-
-    def cast(self, shot: Shot, alpha: Array, corner: Array) -> None:
-        height, width = alpha.shape
-        feet = np.array([width / 2, height])
-        shift = corner + feet + np.multiply(self.offset, height) - self.shear @ feet
-        corners = np.array([[0, 0], [width, 0], [0, height], [width, height]]) @ self.shear.T + shift
-        reach = 2.5 * self.softness
-        window = _window(shot, corners.min(0) - reach, corners.max(0) + reach)
-        if window and self.depth.any():
-            place, origin, size = window
-            cover = cv2.warpAffine(alpha, np.column_stack([self.shear, shift - origin]), size)
-            gain = 1 - coloured(blurred(cover.astype(np.float32), self.softness), self.depth / 255)
-            shot.bgr[place] = cv2.multiply(shot.bgr[place], gain, dtype=cv2.CV_8U)
-
-
-def _window(shot: Shot, low: Array, high: Array) -> tuple[tuple[slice, slice], Array, tuple[int, int]] | None:
-    """The part of a box that is in the picture: as slices, its corner and its size."""
-    low = np.floor(low).astype(int).clip(min=0)
-    high = np.minimum(np.ceil(high).astype(int), shot.labels.shape[::-1])
-    if (high - low < 2).any():
-        return None
-    width, height = (high - low).tolist()
-    return np.s_[low[1] : high[1], low[0] : high[0]], low, (width, height)
 
 
 class _Mover:
@@ -110,6 +58,7 @@ class _Mover:
         scale = height / np.median([max(pose.shape[0], 0.6 * pose.shape[1]) for pose in poses])
         softness, mirror = stage.scale(0.25, 1.5), stage.random.choice([-1, 1])
         self._poses = [_scaled(repaint(pose[:, ::mirror]), scale, softness) for pose in poses]
+        self._grain = stage.scale(0.4, 3)
         self._stride = height * stage.between(0.05, 0.2)
         self._fidget = stage.scale(0.2, 8) * stage.chance(0.6)
         self._exposure = min(stage.period, stage.scale(0.004, 0.06))
@@ -130,14 +79,16 @@ class _Mover:
             sprite = cv2.blur(np.pad(sprite, ((smear[1] // 2,) * 2, (smear[0] // 2,) * 2, (0, 0))), smear + 1)
         return sprite, place - np.array(sprite.shape[1::-1]) / 2
 
-    def paint(self, shot: Shot, sprite: Array, corner: Array) -> None:
+    def paint(self, shot: Shot, sprite: Array, corner: Array, grain: Array) -> None:
+        """Without noise of its own, a pasted object could be told from a real video by its calm."""
         margin = self._growth + 1
-        if window := _window(shot, corner - margin, corner + sprite.shape[1::-1] + margin):
+        if window := window_on(shot, corner - margin, corner + sprite.shape[1::-1] + margin):
             place, origin, size = window
-            sprite = cv2.warpAffine(sprite, np.column_stack([np.eye(2), corner - origin]), size)
+            sprite = moved(sprite, *(corner - origin), size)
             alpha = sprite[..., 3]
-            behind = cv2.multiply(shot.bgr[place], cv2.merge([255 - alpha] * 3), scale=1 / 255)
-            shot.bgr[place] = cv2.add(behind, cv2.cvtColor(sprite, cv2.COLOR_BGRA2BGR))
+            painted = lay_over(shot.bgr[place], sprite)
+            noisy = cv2.addWeighted(painted, 1, grain[place], self._grain / 32, -4 * self._grain)
+            shot.bgr[place] = cv2.copyTo(noisy, alpha >> 7, painted)
             if self._growth:
                 alpha = cv2.dilate(alpha, np.ones((self._growth + 1,) * 2, np.uint8))
             # Nothing can tell that something is an object until it has moved.
@@ -195,6 +146,13 @@ def _shape(stage: Stage) -> list[Array]:
         left, top = stage.random.integers(SIDE * 3 // 4, size=2) * (part > 0)
         right, bottom = (left, top) + stage.random.integers(8, SIDE, 2) + SIDE * (part == 0)
         colours[top:bottom, left:right] = _colour(stage)
+    if stage.chance(0.6):  # windows, wheels, straps and print
+        ink = [_colour(stage) for _ in range(3)]
+        for _ in range(round(stage.scale(2, 30))):
+            left, top = stage.random.integers(SIDE, size=2)
+            colours[top : top + round(stage.scale(1, 30)), left : left + round(stage.scale(1, 50))] = ink[
+                stage.random.integers(3)
+            ]
     poses = []
     for swing in np.linspace(-1, 1, 6):
         alpha = cv2.fillPoly(np.zeros((SIDE, SIDE), np.uint8), [(body + SIDE / 2).astype(np.int32)], (255,))
@@ -211,7 +169,7 @@ def _shape(stage: Stage) -> list[Array]:
 def _colour(stage: Stage) -> Array:
     """Mostly dull, as clothes and coats are."""
     level = stage.scale(15, 240) if stage.chance(0.6) else stage.between(30, 245)
-    return np.asarray(level * np.exp(stage.random.normal(0, stage.scale(0.03, 0.6), 3))).clip(0, 255)
+    return np.asarray(level * np.exp(stage.random.normal(0, stage.scale(0.03, 0.9), 3))).clip(0, 255)
 
 
 def _repainting(stage: Stage, footage: Footage, place: Array) -> Callable[[Array], Array]:
@@ -225,13 +183,13 @@ def _repainting(stage: Stage, footage: Footage, place: Array) -> Callable[[Array
     folds = 1 + stage.scale(0.03, 0.3) * stage.lumps(stage.scale(5, 40), (SIDE, SIDE))
     order, saturation = stage.random.permutation(3), stage.between(0.1, 1.2)
     gain, contrast = stage.scale(0.45, 1.6), stage.scale(0.3, 1.1)
-    mean = None if stage.chance(0.5) else _colour(stage)
+    mean, black = None if stage.chance(0.5) else _colour(stage), stage.between(0, 20)
     if (kind := stage.random.random()) < 0.15:
-        mean = behind * stage.scale(0.6, 1.5) + stage.random.normal(0, 6, 3)
+        mean = behind * stage.scale(1.1, 1.7) ** stage.random.choice([-1, 1]) + stage.random.normal(0, 6, 3)
     elif kind < 0.27:  # a black coat
         mean, contrast = stage.between(10, 45) + stage.random.normal(0, 4, 3), contrast / 3
-    elif kind < 0.33:  # overexposed
-        mean = np.full(3, stage.between(230, 330))
+    elif kind < 0.37:  # white, or overexposed
+        mean, saturation = np.full(3, stage.between(170, 290)), saturation / 3
 
     def repaint(pose: Array) -> Array:
         size = pose.shape[1::-1]
@@ -240,7 +198,7 @@ def _repainting(stage: Stage, footage: Footage, place: Array) -> Callable[[Array
         bgr = (grey + saturation * (bgr - grey)) * gain
         if mean is not None:
             bgr = mean + contrast * (bgr - bgr[pose[..., 3] > 0].mean(0))
-        bgr = bgr * cv2.resize(folds, size)[..., None]
+        bgr = np.maximum(bgr, black) * cv2.resize(folds, size)[..., None]
         return np.dstack([bgr.clip(0, 255) * (pose[..., 3:] / 255), pose[..., 3]]).astype(np.uint8)
 
     return repaint

@@ -9,11 +9,10 @@ import numpy as np
 import torch
 
 from pidetect.detect.network import Convolution, Packed, packed
-from training.examples import examples_of
+from training.examples import Example, examples_of
 from training.fit import fit
 from training.footage import Footage
 from training.scenes import scene
-from training.stage import Array
 from training.unet import UNet, thresholding
 
 log = logging.getLogger(__name__)
@@ -25,7 +24,7 @@ class Round(NamedTuple):
     peak_rate: float
 
 
-ROUNDS = (Round(100, 600, 0.01), Round(700, 4000, 0.012), Round(2600, 26000, 0.008), Round(500, 3500, 0.0006))
+ROUNDS = (Round(100, 600, 0.01), Round(800, 4000, 0.012), Round(2800, 38000, 0.008), Round(600, 4000, 0.0006))
 """The last is trained through quantisation. The first's examples, which PBAS alone made, are not kept."""
 
 
@@ -35,7 +34,7 @@ def train(
     torch.manual_seed(seed)
     random = np.random.default_rng(seed)
     network, weights = UNet().to(memory_format=torch.channels_last), thresholding()
-    examples: list[Array] = []
+    examples: list[Example] = []
     for number, (scenes, steps, peak_rate) in enumerate(rounds):
         if number == 1:
             examples.clear()
@@ -48,8 +47,8 @@ def train(
     return weights
 
 
-def generate(footage: Footage, weights: Packed, seeds: Sequence[tuple[int, ...]]) -> list[Array]:
-    def play(seed: tuple[int, ...]) -> list[Array]:
+def generate(footage: Footage, weights: Packed, seeds: Sequence[tuple[int, ...]]) -> list[Example]:
+    def play(seed: tuple[int, ...]) -> list[Example]:
         return examples_of(scene(footage, seed), weights, np.random.default_rng((*seed, 0)))
 
     with ThreadPoolExecutor(torch.get_num_threads()) as pool:

@@ -22,14 +22,16 @@ LABELLED_SHARE, EMPTY_SHARE = 0.36, 0.17
 """Of the scenes: a labelled video, and a stretch of one that shows no object. The rest have a still view."""
 
 BEHIND_OBJECTS: dict[Effect, float] = {
-    nature.foliage: 0.2,
+    nature.foliage: 0.1,
+    nature.trees: 0.17,
     nature.swaying: 0.14,
-    nature.water: 0.1,
+    nature.folds: 0.07,
+    nature.water: 0.16,
     light.dapples: 0.05,
-    light.screen: 0.05,
+    light.screen: 0.04,
 }
 OVER_OBJECTS: dict[Effect, float] = {
-    camera.night: 0.1,
+    camera.night: 0.05,
     light.lamp: 0.2,
     light.lights_out: 0.08,
     light.clouds: 0.12,
@@ -40,7 +42,10 @@ OVER_OBJECTS: dict[Effect, float] = {
     nature.snow: 0.09,
     nature.web: 0.02,
     light.exposure: 0.3,
-    camera.infrared: 0.12,
+    camera.dusk: 0.08,
+    camera.tone: 0.35,
+    camera.sharpening: 0.25,
+    camera.infrared: 0.08,
     camera.shake: 0.16,
     camera.refocusing: 0.04,
     camera.clock: 0.04,
@@ -84,10 +89,11 @@ def scene(footage: Footage, seed: tuple[int, ...]) -> Scene:
         steps.append(passing_shadows(stage, footage))
     if stage.chance(0.08 * share):  # before the objects, for a near one is bright in a camera's own lamp
         steps.append(camera.night(stage))
-    if stage.chance(0.25 if has_objects else 0.93):
+    # Without objects before them, leaves and water would teach that nothing is ever there.
+    if stage.chance(0.25 if has_objects and not steps else 0.95):
         steps.append(objects(stage, footage, SIZES[size]))
     steps += [effect(stage) for effect, chance in OVER_OBJECTS.items() if stage.chance(chance * share)]
-    if stage.chance(0.3 if is_real else 1):
+    if stage.chance(0.2 if is_real else 1):
         steps.append(camera.noise(stage))
     if stage.chance(0.25 * share):
         steps.append(camera.compression(stage))
@@ -106,7 +112,9 @@ def scene(footage: Footage, seed: tuple[int, ...]) -> Scene:
             yield Shot(shot.time, cv2.flip(shot.bgr, 0), shot.labels[::-1]) if is_upside_down else shot
 
     is_labelled = np.array([index in video.labels for index in indices])
-    return Scene(shots(), length, period, is_labelled, stage.chance(0.12))
+    # A folder of pictures does not say its frame rate, so it may be played much faster than it was filmed.
+    played_period = 1 / max(RATES) if length >= MOST_FRAMES // 2 and stage.chance(0.2) else period
+    return Scene(shots(), length, played_period, is_labelled, stage.chance(0.12))
 
 
 def _pick(random: np.random.Generator, videos: list[Video]) -> Video:
@@ -157,7 +165,7 @@ def _framing(
 def _grading(random: np.random.Generator) -> Callable[[Array], Array]:
     """Other colours, saturation and contrast, so that no video's own palette is learned."""
     order = random.permutation(3) if random.random() < 0.3 else np.arange(3)
-    saturation, contrast = random.uniform(0.4, 1.2), random.uniform(0.6, 1.15)
+    saturation, contrast = random.uniform(0.5, 1.3), random.uniform(0.75, 1.2)
     mix = contrast * (saturation * np.eye(3)[order] + (1 - saturation) / 3) * random.normal(1, 0.05, (3, 1))
     matrix = np.column_stack([mix, np.full(3, random.uniform(-0.1, 0.5) * 128 * abs(1 - contrast))])
     return lambda bgr: cv2.transform(bgr, matrix)

@@ -107,3 +107,21 @@ def multiply(shot: Shot, gain: Array) -> None:
 
 def overlay(shot: Shot, other: Array, share: Array) -> None:
     shot.bgr = cv2.blendLinear(other, shot.bgr, share, 1 - share)
+
+
+def lay_over(bgr: Array, bgra: Array) -> Array:
+    """The colours of `bgra` are multiplied by its alpha already."""
+    behind = cv2.multiply(bgr, cv2.merge([255 - bgra[..., 3]] * 3), scale=1 / 255)
+    return cv2.add(behind, cv2.cvtColor(bgra, cv2.COLOR_BGRA2BGR))
+
+
+def window_on(
+    shot: Shot, low: Array, high: Array
+) -> tuple[tuple[slice, slice], Array, tuple[int, int]] | None:
+    """The part of a box that is in the picture: as slices, its corner and its size."""
+    low = np.floor(low).astype(int).clip(min=0)
+    high = np.minimum(np.ceil(high).astype(int), shot.labels.shape[::-1])
+    if (high - low < 2).any():
+        return None
+    width, height = (high - low).tolist()
+    return np.s_[low[1] : high[1], low[0] : high[0]], low, (width, height)

@@ -19,7 +19,7 @@ SHAPES = {
     "bottom_3": (DEEP, DEEP, 3),
     "up_quarter": (DEEP, HALF, 3),
     "up_half": (HALF, FULL, 3),
-    "head": (FULL, 2, 3),
+    "head": (FULL, 1, 3),
 }
 """Each layer's inputs, outputs and side."""
 STEPS = 16
@@ -102,6 +102,11 @@ def _largest_sum(weights: Tensor, biases: Tensor) -> Tensor:
     return torch.maximum(highest, -lowest)
 
 
+def _where(active: Tensor, cells: Tensor) -> Tensor:
+    """The copy makes this several times as quick as broadcasting over channels."""
+    return cells * active.expand_as(cells).contiguous(memory_format=torch.channels_last)
+
+
 class UNet(nn.Module):
     def __init__(self) -> None:
         super().__init__()
@@ -109,15 +114,15 @@ class UNet(nn.Module):
         self.is_quantised = False
 
     def forward(self, inputs: Tensor, active: Tensor) -> Tensor:
-        """The log-odds of the mask and of the keypoints, from inputs in units of STEPS."""
+        """Each cell's log-odds, from inputs in units of STEPS."""
         layers, half_active = self.layers, active[..., ::2, ::2]
-        full = layers["embed"](inputs) * active
-        half = layers["to_half"](full) * half_active
+        full = _where(active, layers["embed"](inputs))
+        half = _where(half_active, layers["to_half"](full))
         quarter = layers["to_quarter"](half)
         eighth = layers["bottom_3"](layers["bottom_2"](layers["bottom_1"](layers["to_eighth"](quarter))))
         quarter = layers["up_quarter"](self._joined(quarter, eighth))
-        half = layers["up_half"](self._joined(half, quarter) * half_active) * half_active
-        return layers["head"](self._joined(full, half))
+        half = _where(half_active, layers["up_half"](_where(half_active, self._joined(half, quarter))))
+        return layers["head"](self._joined(full, half))[:, 0]
 
     def _joined(self, fine: Tensor, coarse: Tensor) -> Tensor:
         mean = (fine + functional.interpolate(coarse, scale_factor=2)) / 2

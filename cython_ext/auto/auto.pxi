@@ -156,16 +156,14 @@ cdef class Auto:
         )
 
     def inspect(self):
-        """Before `learn`: the last frame's inputs by tile, the active tiles, both outputs, and the shake."""
+        """Before `learn`: the last frame's inputs by tile, the active tiles, the confidence, and the shake."""
         cdef Tiles* tiles = &self.network.tiles
         is_active = np.frombuffer((<char*>tiles.is_active)[:tiles.count], np.bool_).reshape(-1, tiles.across)
-        outputs = np.empty((2, self.cells.height, self.cells.width), np.uint8)
-        for_mask = as_plane(self.cells, self.network.confidence)
-        for_keypoints = as_plane(self.cells, self.network.keypoint_confidence)
-        move_cells(self.cells, for_mask, Point(0, 0), plane_of(outputs[0]))
-        move_cells(self.cells, for_keypoints, Point(0, 0), plane_of(outputs[1]))
+        confidence = np.empty((self.cells.height, self.cells.width), np.uint8)
+        cdef Plane source = as_plane(self.cells, self.network.confidence)
+        move_cells(self.cells, source, Point(0, 0), plane_of(confidence))
         cdef Point offset = self.unseen.offset
-        return self.network.all_inputs(&self.sources), is_active, outputs, (offset.x, offset.y)
+        return self.network.all_inputs(&self.sources), is_active, confidence, (offset.x, offset.y)
 
     cdef void move_to(self, Point offset) noexcept nogil:
         self.unseen.move_to(offset, self.shrinker.seen(offset))
@@ -225,7 +223,7 @@ cdef class Auto:
         self.history.advance(self.seen)
 
     cdef void segment(self) noexcept nogil:
-        """Fills the network's confidences, `foreground` and `doubtful`."""
+        """Fills the network's confidence, `foreground` and `doubtful`."""
         cdef Py_ssize_t i, at
         cdef vec confidence, most = v_all(0)
         self.outliers.from_background(self.pbas, self.unseen.layer, self.sources.sensitivity)
@@ -242,19 +240,18 @@ cdef class Auto:
         self.has_doubtful = v_any(v_at_least(most, v_all(DOUBTFUL_CONFIDENCE)))
 
     cdef tuple result(self, Points keypoints):
-        """A keypoint is foreground if it is in the mask, and the network's second output agrees."""
+        """A keypoint is foreground if it is in the mask."""
         shape = self.cells.height, self.cells.width
         confidence, change = np.zeros(shape, np.uint8), np.zeros(shape, np.uint8)
         flags = np.zeros(keypoints.count, np.bool_)
         cdef Plane covered = plane_of(confidence)
         cdef uint8_t* foreground = <uint8_t*>data_of(flags)
-        cdef Py_ssize_t i, at
+        cdef Py_ssize_t i
         if not self.was_quiet:
             self.unseen.copy_to_frame(self.network.confidence, covered)
             self.unseen.copy_to_frame(self.history.change, plane_of(change))
             for i in range(keypoints.count if self.has_doubtful else 0):
-                at = self.keypoints.locations[i].cell
-                if self.doubtful[at] and self.network.keypoint_confidence[at] >= FOREGROUND_CONFIDENCE:
+                if self.doubtful[self.keypoints.locations[i].cell]:
                     foreground[i] = is_covered(covered, self.cells.shift, keypoints.at[i])
         return points_array(keypoints), flags, confidence, change
 

@@ -1,4 +1,4 @@
-# The U-Net that turns the inputs into each cell's confidence, and its keypoints'.
+# The U-Net that turns the inputs into each cell's confidence.
 #
 # The full and half resolutions are worked out only in active tiles, and are 0 elsewhere. The quarter and the
 # eighth are cheap, and are worked out everywhere. training/unet.py is the same network in floating point.
@@ -16,7 +16,6 @@ cdef class Network:
     cdef Convolution embed, to_half, to_quarter, to_eighth, bottom_1, bottom_2, bottom_3
     cdef Convolution up_quarter, up_half, head
     cdef uint8_t* confidence
-    cdef uint8_t* keypoint_confidence
 
     def __cinit__(self, Memory memory, Py_ssize_t frame_width, Py_ssize_t frame_height, dict layers):
         cdef Cells cells = cells_for(frame_width, frame_height)
@@ -24,7 +23,7 @@ cdef class Network:
         self.cells = cells
         self.tiles.across = (width + TILE_WIDTH - 1) // TILE_WIDTH
         self.tiles.count = self.tiles.across * (height // TILE_HEIGHT)
-        self.confidence, self.keypoint_confidence = new_layer(memory, cells), new_layer(memory, cells)
+        self.confidence = new_layer(memory, cells)
 
         planes = {name: len(arrays[0]) for name, arrays in layers.items()}
         if (planes["up_half"], planes["up_quarter"]) != (planes["embed"], planes["to_half"]):
@@ -59,7 +58,7 @@ cdef class Network:
         self.head.ceiling = 255
 
     cdef void run(self, const Sources* sources) noexcept nogil:
-        """Fills both confidences in the active `tiles`. Elsewhere the first is 0, and the second is stale."""
+        """Fills the confidence in the active `tiles`. Elsewhere it is 0."""
         memset(self.confidence, 0, self.cells.size)
         if self.encode_tiles(sources):
             self.run_coarse_layers()
@@ -124,14 +123,13 @@ cdef class Network:
     cdef void store_outputs(self, Point corner) noexcept nogil:
         cdef const uint8_t* source
         cdef Py_ssize_t y, i, at, count = min(self.cells.width - corner.x, <Py_ssize_t>TILE_WIDTH)
-        cdef pair channels
+        cdef vec confidence
         for y in range(min(self.cells.height - corner.y, <Py_ssize_t>TILE_HEIGHT)):
             for i in range((count + LANES - 1) // LANES):
                 source = <uint8_t*>(self.outputs.data + y * TILE_WIDTH + i * LANES)
-                channels = v_unzip(v_load(source), v_load(source + LANES))
+                confidence = v_unzip(v_load(source), v_load(source + LANES)).first
                 at = cell_at(self.cells, corner.x + i * LANES, corner.y + y)
-                store_some(self.confidence + at, channels.first, count - i * LANES)
-                store_some(self.keypoint_confidence + at, channels.second, count - i * LANES)
+                store_some(self.confidence + at, confidence, count - i * LANES)
 
     cdef object all_inputs(self, const Sources* sources):
         """The inputs of every tile, active or not, as tiles x pairs x rows x columns x 2."""

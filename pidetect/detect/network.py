@@ -64,22 +64,21 @@ class Layers(NamedTuple):
     active: Flags
     """The same rows and columns: where the network ran."""
     confidence: Image
-    keypoint_confidence: Image
     offset: tuple[int, int]
     """The pixels, in x and y, by which the frame lay from the background."""
 
 
-def untiled(tiles: Image, is_active: Flags, outputs: Image, offset: tuple[int, int]) -> Layers:
+def untiled(tiles: Image, is_active: Flags, confidence: Image, offset: tuple[int, int]) -> Layers:
     """From what the kernel's `inspect` gives."""
     _, pairs, height, width, _ = tiles.shape
     down, across = is_active.shape
-    inputs = tiles.reshape(down, across, pairs, height, width, 2).transpose(0, 3, 1, 4, 2, 5)
-    columns = -(-outputs.shape[2] // height) * height
-    inputs = inputs.reshape(down * height, across * width, 2 * pairs)[:, :columns]
-    active = is_active.repeat(height, 0).repeat(width, 1)[:, :columns]
-    return Layers(
-        inputs, active, outputs[0], outputs[1] * active[: outputs.shape[1], : outputs.shape[2]], offset
+    inputs = tiles.view(np.uint16).reshape(down, across, pairs, height, width).transpose(0, 3, 1, 4, 2)
+    columns = -(-confidence.shape[1] // height) * height
+    inputs = (
+        np.ascontiguousarray(inputs).view(np.uint8).reshape(down * height, across * width, -1)[:, :columns]
     )
+    active = is_active.repeat(height, 0).repeat(width, 1)[:, :columns]
+    return Layers(inputs, active, confidence, offset)
 
 
 def read_weights(path: Path) -> dict[str, Convolution]:
@@ -93,7 +92,9 @@ def read_weights(path: Path) -> dict[str, Convolution]:
 def packed(network: Mapping[str, Convolution]) -> Packed:
     """In the kernel's layout, where channels go in pairs and each pair of weights is stored twice."""
     layers: Packed = {}
-    for name, (weights, biases, scales) in network.items():
+    for name, layer in network.items():
+        # The last layer's one output is repeated, to make a pair.
+        weights, biases, scales = (part.repeat(1 + (len(part) == 1), 0) for part in layer)
         outputs, inputs = weights.shape[:2]
         pairs = weights.reshape(outputs // 2, 2, inputs // 2, 2, -1).transpose(0, 2, 4, 1, 3)
         words = np.ascontiguousarray(np.tile(pairs, 2)).view(np.uint32).reshape(outputs // 2, -1, 2)

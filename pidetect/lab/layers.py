@@ -16,18 +16,18 @@ YELLOW = (0, 255, 255)
 
 
 def draw_layers(frame: Frame, layers: Layers) -> Image:
-    """The frame, the network's outputs and where it ran, and then each of its inputs."""
+    """The frame, the network's confidence and where it ran, and then each of its inputs."""
     rows, columns = layers.confidence.shape
     inputs = np.moveaxis(layers.inputs[:rows, :columns] * np.uint8(INPUT_GAIN), 2, 0)
     pictures = {
         f"frame {frame.index}": frame.bgr(),
         "confidence": layers.confidence,
-        "keypoint_confidence": layers.keypoint_confidence,
         "active": layers.active[:rows, :columns] * np.uint8(255),
         **dict(zip(INPUTS, inputs, strict=True)),
     }
     size = PANEL_WIDTH, int(np.clip(PANEL_WIDTH * frame.height // frame.width, 32, 2 * PANEL_WIDTH))
     panels = [_panel(name, picture, size) for name, picture in pictures.items()]
+    panels += [np.zeros_like(panels[0])] * (-len(panels) % COLUMNS)
     return np.vstack([np.hstack(panels[start : start + COLUMNS]) for start in range(0, len(panels), COLUMNS)])
 
 

@@ -48,7 +48,7 @@ def random_weights():
     }
     # Outputs that span the range, and are seldom foreground, so that some tiles stay inactive.
     head = random.integers(-6, 7, SHIPPED["head"].weights.shape, np.int8)
-    return network | {"head": Convolution(head, np.full(2, 500, np.int16), np.full(2, 3000, np.uint16))}
+    return network | {"head": Convolution(head, np.full(1, 500, np.int16), np.full(1, 3000, np.uint16))}
 
 
 @pytest.mark.parametrize("network", [SHIPPED, random_weights()], ids=["shipped", "random"])
@@ -64,7 +64,6 @@ def test_every_cell_is_as_numpy_has_it(kernels, network, shape):
             expected = outputs_of(network, layers.inputs, layers.active)[:rows, :columns]
             assert layers.inputs.shape[2] == len(INPUTS) and layers.inputs.max() <= MOST_ACTIVE
             assert np.array_equal(layers.confidence, expected[..., 0])
-            assert np.array_equal(layers.keypoint_confidence, expected[..., 1])
             shares.add(layers.active.mean())
             values.update(np.unique(layers.confidence))
         auto.learn(100, 60)
