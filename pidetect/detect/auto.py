@@ -17,8 +17,10 @@ from pidetect.settings.detector import DetectorSettings
 
 LONGEST_STEP_SECONDS = 10.0
 """A longer gap between frames counts as this long, so that one frame never outweighs the whole model."""
-LONGEST_QUIET_SECONDS = 2.0
-"""However quiet the frames, the models see one this often, to follow the light."""
+QUIET_SECONDS = 2.0
+"""However quiet the frames, the models see one after this long. No run of them counts for longer."""
+LONGEST_QUIET_SECONDS = 8.0
+"""That wait doubles up to this, for as long as nothing changes."""
 START_UP_SECONDS = 2.0
 START_UP_DYNAMIC_PERCENT = 20
 """A view with so much of leaves or water takes that long to learn, which is more than the warm-up."""
@@ -99,16 +101,16 @@ class Auto:
         model = self._model
         if ignored:
             model.ignore(ignored)
-        elapsed += self._quiet_seconds
-        may_skip = elapsed < self._longest_skip
+        waited = elapsed + self._quiet_seconds
+        may_skip = waited < self._longest_skip
         found = model.kernel.apply(planes, settings.threshold, settings.sensitivity, may_skip, all_keypoints)
         if model.kernel.was_quiet:
-            self._quiet_seconds = elapsed
-            return model.review(found, elapsed) if found else self._last
+            self._quiet_seconds = waited
+            return model.review(found, waited) if found else self._last
         assert found
-        elapsed = min(elapsed, LONGEST_STEP_SECONDS)
+        elapsed = min(elapsed + min(self._quiet_seconds, QUIET_SECONDS), LONGEST_STEP_SECONDS)
         result = model.review(found, elapsed)
-        self._seconds, self._quiet_seconds = self._seconds + elapsed, 0
+        self._seconds, self._quiet_seconds = self._seconds + min(waited, LONGEST_STEP_SECONDS), 0
         if learning and (self._former or model.has_changed):
             result = self._follow_view(result, planes, elapsed, settings, ignored)
         if self._model is model:
@@ -124,7 +126,8 @@ class Auto:
             result.settled = False
         self._model.has_settled |= result.settled
         self._last = result
-        self._longest_skip = LONGEST_QUIET_SECONDS if result.settled and not result.scene_change else 0.0
+        wait = min(max(2 * waited, QUIET_SECONDS), LONGEST_QUIET_SECONDS)
+        self._longest_skip = wait if result.settled and not result.scene_change else 0.0
         return result
 
     def _follow_view(
