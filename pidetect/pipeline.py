@@ -19,11 +19,6 @@ from pidetect.settings.validate import changed
 NO_PICTURE_YET = (1, 1)
 
 
-def detect(detector: Detector, frame: Frame) -> Result:
-    """Run a detector on a frame in whichever layout it came."""
-    return detector.process_planes(frame.planes, frame.clock)
-
-
 class Pipeline:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings

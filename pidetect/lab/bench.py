@@ -16,7 +16,7 @@ from pidetect.camera.sources import MOCK_SENSOR, open_recording
 from pidetect.detect.detector import Detector
 from pidetect.errors import CameraError, FrameError
 from pidetect.frame import Frame
-from pidetect.pipeline import Pipeline, detect
+from pidetect.pipeline import Pipeline
 from pidetect.settings.camera import CAMERA_FPS, CAMERA_WIDTH, CameraSettings
 from pidetect.settings.detector import DetectorSettings
 from pidetect.settings.schema import Settings
@@ -93,7 +93,9 @@ def measure_load(settings: Settings) -> Load:
 
 def time_mode(camera: CameraSettings, settings: DetectorSettings) -> Timing:
     detector = Detector(**asdict(settings))
-    return _timing(settings.mode, lambda frame: partial(detect, detector, frame), camera)
+    return _timing(
+        settings.mode, lambda frame: partial(detector.process_planes, frame.planes, frame.clock), camera
+    )
 
 
 def time_mog2(camera: CameraSettings) -> Timing:

@@ -14,7 +14,6 @@ from pidetect.detect.result import Result
 from pidetect.lab.labelled import LabelledVideo
 from pidetect.lab.parallel import Tick, on_all_cores
 from pidetect.lab.scoring import KEYPOINT_MEASURES, MASK_MEASURES, Measures, Score, mean_measures
-from pidetect.pipeline import detect
 from pidetect.settings.camera import CameraSettings
 from pidetect.settings.detector import DetectorSettings
 from pidetect.settings.schema import Settings
@@ -111,7 +110,7 @@ def _score(
             if freeze and truth and frame.index:
                 detector.learning = False
             began = thread_time()
-            result = detect(detector, frame)
+            result = detector.process_planes(frame.planes, frame.clock)
             seconds[place] += thread_time() - began
             if truth:
                 scores[place].add(result, truth)

@@ -15,7 +15,6 @@ from pidetect.lab.labelled import LabelledVideo
 from pidetect.lab.parallel import Tick, on_all_cores
 from pidetect.lab.scoring import Score
 from pidetect.lab.truth import Truth
-from pidetect.pipeline import detect
 from pidetect.settings.camera import CameraSettings
 
 Sample = tuple[Frame, Truth | None]
@@ -117,7 +116,12 @@ def method_of(spec: str) -> Method:
     for key, text in settings.items():
         with suppress(tomllib.TOMLDecodeError):
             settings[key] = tomllib.loads(f"value = {text}")["value"]
-    return lambda: partial(detect, Detector(mode, **settings))
+
+    def start():
+        detector = Detector(mode, **settings)
+        return lambda frame: detector.process_planes(frame.planes, frame.clock)
+
+    return start
 
 
 def measure(videos: Sequence[LabelledVideo], methods: Mapping[str, Method], copies: Sequence[str]) -> Scores:
