@@ -55,7 +55,7 @@ def detector_with(path: Path):
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--share", type=float, default=0.2, help="of the scenes and steps of `make train`")
+    parser.add_argument("--share", type=float, default=0.25, help="of the scenes and steps of `make train`")
     share = parser.parse_args().share
     cv2.setNumThreads(1)
     videos, scores = find_videos(Path(os.environ["PIDETECT_DATA"])), {}

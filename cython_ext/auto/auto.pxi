@@ -156,7 +156,7 @@ cdef class Auto:
         )
 
     def inspect(self):
-        """Before `learn`: the last frame's inputs by tile, the active tiles, the confidence, and the shake."""
+        """Before `learn`: the last frame's inputs by tile, active tiles, confidence and shake."""
         cdef Tiles* tiles = &self.network.tiles
         is_active = np.frombuffer((<char*>tiles.is_active)[:tiles.count], np.bool_).reshape(-1, tiles.across)
         confidence = np.empty((self.cells.height, self.cells.width), np.uint8)
