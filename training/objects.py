@@ -12,6 +12,8 @@ from training.stage import Array, Shot, Stage, Step, blurred, lay_over, moved, w
 
 SIDE = 96
 """Pixels, of a drawn shape before it is scaled."""
+GRAIN_SIGMA = 32
+"""Levels about 128, of the noise that each object takes a share of."""
 
 
 def objects(stage: Stage, footage: Footage, cell: int) -> Step:
@@ -25,7 +27,7 @@ def objects(stage: Stage, footage: Footage, cell: int) -> Step:
     side_effects = casts(stage, height)
     movers = [_Mover(stage, footage, height * stage.scale(0.6, 1.5), cell) for _ in range(count)]
     grain = stage.random.standard_normal((2 * stage.height, stage.width), np.float32)
-    grain = cv2.merge([(128.5 + 32 * grain).clip(0, 255).astype(np.uint8)] * 3)
+    grain = cv2.merge([(128.5 + GRAIN_SIGMA * grain).clip(0, 255).astype(np.uint8)] * 3)
 
     def step(shot: Shot) -> None:
         sprites = [(mover, *mover.at(shot.time)) for mover in movers]
@@ -58,7 +60,7 @@ class _Mover:
         scale = height / np.median([max(pose.shape[0], 0.6 * pose.shape[1]) for pose in poses])
         softness, mirror = stage.scale(0.25, 1.5), stage.random.choice([-1, 1])
         self._poses = [_scaled(repaint(pose[:, ::mirror]), scale, softness) for pose in poses]
-        self._grain = stage.scale(0.4, 3)
+        self._grain = stage.scale(0.4, 3) / GRAIN_SIGMA
         self._stride = height * stage.between(0.05, 0.2)
         self._fidget = stage.scale(0.2, 8) * stage.chance(0.6)
         self._exposure = min(stage.period, stage.scale(0.004, 0.06))
@@ -80,14 +82,14 @@ class _Mover:
         return sprite, place - np.array(sprite.shape[1::-1]) / 2
 
     def paint(self, shot: Shot, sprite: Array, corner: Array, grain: Array) -> None:
-        """Without noise of its own, a pasted object could be told from a real video by its calm."""
+        """Without the `grain`, a pasted object could be told from a real video by its calm."""
         margin = self._growth + 1
         if window := window_on(shot, corner - margin, corner + sprite.shape[1::-1] + margin):
             place, origin, size = window
             sprite = moved(sprite, *(corner - origin), size)
             alpha = sprite[..., 3]
             painted = lay_over(shot.bgr[place], sprite)
-            noisy = cv2.addWeighted(painted, 1, grain[place], self._grain / 32, -4 * self._grain)
+            noisy = cv2.addWeighted(painted, 1, grain[place], self._grain, -128 * self._grain)
             shot.bgr[place] = cv2.copyTo(noisy, alpha >> 7, painted)
             if self._growth:
                 alpha = cv2.dilate(alpha, np.ones((self._growth + 1,) * 2, np.uint8))
