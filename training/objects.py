@@ -17,8 +17,8 @@ GRAIN_SIGMA = 32
 
 
 def objects(stage: Stage, footage: Footage, cell: int) -> Step:
-    """One to a dozen objects of about one size, under one light."""
-    count = round(stage.scale(1, 12 if stage.chance(0.3) else 4))
+    """From one object to a crowd, of about one size and under one light."""
+    count = round(stage.scale(*((4, 20) if stage.chance(0.2) else (1, 4))))
     height = (
         stage.scale(2.5, 14)
         if stage.chance(0.1 + 0.06 * cell)
@@ -55,11 +55,18 @@ def passing_shadows(stage: Stage, footage: Footage) -> Step:
 class _Mover:
     def __init__(self, stage: Stage, footage: Footage, height: float, cell: int) -> None:
         poses = _cut_out(stage, footage) if footage.cut_outs and stage.chance(0.65) else _shape(stage)
-        self._route, self._sets_off = _route(stage, height)
+        if stage.chance(0.12):  # lying down, or seen from above
+            poses = [cv2.transpose(pose) for pose in poses]
+        # A boat or a bus is longer than the network can see, and must not be taken for a band of light.
+        stretch = stage.scale(1.5, 7) if stage.chance(0.17) else stage.scale(0.8, 1.25)
+        height = min(height, 0.9 * stage.width / stretch) if stretch > 1.5 else height
+        self._route, self._sets_off = _route(stage, height, height * max(stretch, 1))
         repaint = _repainting(stage, footage, self._route(stage.seconds / 2))
         scale = height / np.median([max(pose.shape[0], 0.6 * pose.shape[1]) for pose in poses])
         softness, mirror = stage.scale(0.25, 1.5), stage.random.choice([-1, 1])
-        self._poses = [_scaled(repaint(pose[:, ::mirror]), scale, softness) for pose in poses]
+        self._poses = [
+            _scaled(repaint(pose[:, ::mirror]), (scale * stretch, scale), softness) for pose in poses
+        ]
         self._grain = stage.scale(0.4, 3) / GRAIN_SIGMA
         self._stride = height * stage.between(0.05, 0.2)
         self._fidget = stage.scale(0.2, 8) * stage.chance(0.6)
@@ -97,7 +104,7 @@ class _Mover:
             shot.labels[place][alpha > 120] = FOREGROUND if shot.time > self._sets_off else UNKNOWN
 
 
-def _route(stage: Stage, height: float) -> tuple[Callable[[float], Array], float]:
+def _route(stage: Stage, height: float, length: float) -> tuple[Callable[[float], Array], float]:
     """Its centre at any time, and when it first moves. Some are in view from the start, and some stop."""
     size = np.array(stage.size)
     speed = min(max(height, 15) * stage.scale(0.25, 5), 1.5 * stage.width)
@@ -112,7 +119,8 @@ def _route(stage: Stage, height: float) -> tuple[Callable[[float], Array], float
 
     def outside() -> Array:
         place, axis = inside(), int(stage.chance(0.25))
-        place[axis] = stage.random.choice([-height, size[axis] + height])
+        margin = (length, height)[axis]
+        place[axis] = stage.random.choice([-margin, size[axis] + margin])
         return place
 
     is_present = stays_home or stage.chance(0.2)
@@ -206,7 +214,7 @@ def _repainting(stage: Stage, footage: Footage, place: Array) -> Callable[[Array
     return repaint
 
 
-def _scaled(pose: Array, scale: float, softness: float) -> Array:
-    size = [max(2, round(side * scale)) for side in pose.shape[1::-1]]
-    pose = cv2.resize(pose, size, interpolation=cv2.INTER_AREA if scale < 1 else cv2.INTER_LINEAR)
+def _scaled(pose: Array, scales: tuple[float, float], softness: float) -> Array:
+    size = np.multiply(pose.shape[1::-1], scales).round().clip(min=2).astype(int).tolist()
+    pose = cv2.resize(pose, size, interpolation=cv2.INTER_AREA if max(scales) < 1 else cv2.INTER_LINEAR)
     return blurred(np.pad(pose, ((2, 2), (2, 2), (0, 0))), softness)
