@@ -48,7 +48,7 @@ cdef class Track:
     cdef readonly double area  # the pixels that are seen of it
     cdef readonly double confidence  # their mean, from 0.5 to 1
     cdef readonly double change  # the share of them that differ from the last frame
-    cdef readonly double steadiness  # the running mean of the IoU of where it is seen and was predicted
+    cdef public double steadiness  # the running mean of the IoU of where it is seen and was predicted
     cdef readonly bint is_merged  # it shares a blob with another track
     cdef public bint is_established  # the caller's word that it is worth carrying through merges and gaps
 

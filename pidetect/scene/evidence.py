@@ -8,7 +8,7 @@ Distances are in sides: the side of a square as large as the track's box. The co
 and clips of benchmarks/events.py.
 """
 
-from math import exp, hypot, inf, sqrt
+from math import exp, hypot, inf, pow, sqrt
 
 from pidetect.detect.result import Result
 from pidetect.kernels import native
@@ -18,7 +18,7 @@ UNIT_SHARE = 0.01
 """The share of the picture that has a size of 1: someone a quarter as tall as the picture."""
 LARGEST_SIZE = 3.0
 """Anything larger counts as this large."""
-SURE = 0.91
+SURE = 0.92
 """The mean confidence that counts in full. A cell at the threshold has 0.5, which counts for nothing."""
 SMALL_POWER = 0.5
 """Certainty is the share of the way from 0.5 to `SURE`, to this power for a speck."""
@@ -38,7 +38,7 @@ JITTER = 0.12
 """The first so many sides of travel count for nothing."""
 GROWTH_CREDIT = 0.3
 """The share of a box's growth that counts as travel, for something that comes straight on."""
-CHANGE_GAIN = 4.0
+CHANGE_GAIN = 7.0
 """The evidence in a second for which all of an object of size 1 changes. It scales with the area."""
 CHANGE_SECONDS = 2.0
 """The time constant with which that evidence leaks away, so that a rare flicker never adds up."""
@@ -58,6 +58,10 @@ LONGEST_WAIT_SECONDS = 2.5
 """Nothing need last longer than this. Flakes, insects and beams are seldom in view for longer."""
 SLOW_FRAME_SECONDS = 1.0
 """With frames this far apart a course says nothing, and a first sighting may be the only one."""
+ERRATIC = 0.25
+"""A track that is no steadier than this keeps no course at all, as a moth does not."""
+SURGE = 4.0
+"""A track whose area grows so many times in one frame has been taken over by something else."""
 TENTATIVE = 0.3
 """The evidence from which a track is worth carrying through merges and gaps."""
 RENEWAL = 0.5
@@ -123,7 +127,8 @@ class MotionFilter:
 
     def course(self, track: native.Track) -> float:
         """How well it keeps to its course, from 0 to 1. Frames that are far apart cannot show that."""
-        return max(track.steadiness, min(self.interval / SLOW_FRAME_SECONDS, 1)) ** 2
+        steadiness = (track.steadiness - ERRATIC) / (1 - ERRATIC)
+        return pow(max(steadiness, min(self.interval / SLOW_FRAME_SECONDS, 1)), 1.5)
 
 
 class Evidence:
@@ -137,6 +142,7 @@ class Evidence:
         """The area that it, or what it broke away from, has lately moved with."""
         self._presence: float = parent._presence if parent else 0
         """It has lasted long enough at 1."""
+        self._last_area = inf
         self._wait = ENTRY_SECONDS if is_entering else PRESENCE_SECONDS
         self._is_looming = False
         """It was large and certain when the view was last clear, so it may be what has filled the view."""
@@ -156,6 +162,10 @@ class Evidence:
         if clock - self._moved < REST_SECONDS:
             self._moving_area = max(self._moving_area, area)
             return True
+        if area > SURGE * self._last_area and self._moved == -inf:
+            self._presence = track.steadiness = 0
+            self._restart(JITTER * sqrt(area))
+        self._last_area = area
         advance = self._advance()
         counts = (now.settled or self._is_looming) and area >= now.min_area
         if not now.settled and not self._is_looming:
@@ -192,8 +202,11 @@ class Evidence:
             certainty *= max(track.change / lively, LIFELESS)
         pace = max(certainty * min(size, 1) / self._wait, 1 / LONGEST_WAIT_SECONDS)
         self._presence += distinctness * pace * now.interval
-        if size > 1 and advance > JITTER and track.change < advance * LIVELY and not now.is_plain:
-            advance = 0  # The box has jumped while the picture has not: the mask has gained a piece.
+        has_jumped = advance > JITTER and track.change < advance * LIVELY and not now.is_plain
+        if has_jumped and (size > 1 or track.is_merged):
+            advance = (
+                0  # The picture has not moved: the mask has gained a piece, or the template has slipped.
+            )
         self._add_movement(weight, size, advance, min(now.interval, QUICKEST_SECONDS))
 
     def _add_movement(self, weight: float, size: float, advance: float, elapsed: float) -> None:

@@ -201,3 +201,19 @@ def test_something_put_down_in_a_quiet_room_soon_after_the_start_stays_foregroun
         detector.process(room)
     room[100:140, 150:170] = (30, 210, 210)
     assert all(detector.process(room).mask[120, 160] for _ in range(10 * FPS))
+
+
+def test_the_models_see_ever_fewer_frames_of_a_scene_that_stays_quiet():
+    room, detector = wallpaper(320, 240), Detector()
+    results = [detector.process_planes((room,), index / FPS, False) for index in range(40 * FPS)]
+    seen = [index / FPS for index in range(1, len(results)) if results[index] is not results[index - 1]]
+    assert np.diff(seen)[-5:] == pytest.approx([2, 4, 8, 8, 8], abs=0.3)
+
+
+def test_something_longer_than_the_network_sees_is_found_from_end_to_end():
+    room, detector = wallpaper(320, 240), warmed_up(wallpaper(320, 240))
+    for front in range(4, 300, 4):
+        frame = room.copy()
+        frame[120:140, :front] = (50, 40, 170)
+        result = detector.process(frame)
+    assert (result.mask[124:136, :290] > 0).mean() > 0.95

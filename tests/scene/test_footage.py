@@ -63,3 +63,12 @@ def test_people_are_tracked_and_counted(shared):
     score = score_tracks(shared)
     assert score.mota >= 0.75 and score.idf1 >= 0.7
     assert score.crossings == pytest.approx(CROSSINGS, rel=0.1)
+
+
+def test_someone_in_black_who_sits_down_is_not_taken_for_a_ghost(shared):
+    pipeline = Pipeline(Settings())
+    results = [
+        (frame.time, pipeline.segment(frame))
+        for frame in footage.clip_frames(shared, "wallflower_LightSwitch.mp4")
+    ]
+    assert min((result.mask > 0).mean() for time, result in results if 125 < time < 140) > 0.08

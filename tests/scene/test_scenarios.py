@@ -114,9 +114,7 @@ def test_rain_snow_and_insects_raise_nothing(name):
 
 
 @variants("weather")
-def test_a_visit_among_them_is_one_episode(name, request):
-    if name == "moth":
-        request.applymarker(pytest.mark.xfail(strict=True, reason="the episode goes on while the moth stays"))
+def test_a_visit_among_them_is_one_episode(name):
     assert_one_visit(name, run(name), within=2)
 
 
@@ -173,14 +171,7 @@ def test_things_without_corners_are_found(name):
     assert_one_visit(name, frames, within=3)  # What is faint must last 2.5 s.
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        "plain_wall",
-        "fog",
-        pytest.param("fog_rolls_in", marks=pytest.mark.xfail(strict=True, reason="the mask has 0.52 of it")),
-    ],
-)
+@pytest.mark.parametrize("name", ["plain_wall", "fog", "fog_rolls_in"])
 def test_most_of_such_a_thing_is_in_the_mask(name):
     frames = run(name)
     came, went = SCENES[name].visit
@@ -199,3 +190,8 @@ def test_start_up_raises_nothing_and_is_over_within_3_s(fps):
     frames = run("walker", visitor=False, fps=fps)
     assert not any(frame.events for frame in frames)
     assert all(frame.settled for frame in between(frames, 2.5, np.inf))
+
+
+@pytest.mark.parametrize("seed", range(1, 4))
+def test_a_moth_raises_nothing_whatever_its_flight(seed):
+    assert times_of("start", run("moth", visitor=False, seed=seed)) == []
