@@ -8,12 +8,14 @@ import argparse
 import os
 import subprocess
 import sys
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 import cv2
 
 from benchmarks.accuracy import print_scores
+from pidetect import fast
 from pidetect.detect.auto import Auto
 from pidetect.detect.network import INPUTS, packed, read_weights
 from pidetect.lab.dataset import find_videos
@@ -28,6 +30,7 @@ BLANKED = {
     "auto": [],
     "without LFBBM+'s layers": [name for name in INPUTS if name.startswith(("known", "novel"))],
 }
+HIGHEST_THRESHOLD = 254
 FOLDER = Path(__file__).parents[1] / "build/held_out"
 
 
@@ -41,8 +44,8 @@ def weights_without(half: int, blanked: list[str], share: float) -> Path:
     return path
 
 
-def detector_with(path: Path):
-    weights, settings, auto, clock = packed(read_weights(path)), DetectorSettings(), None, None
+def detector_with(path: Path, **changes):
+    weights, settings, auto, clock = packed(read_weights(path)), DetectorSettings(**changes), None, None
 
     def process(frame):
         nonlocal auto, clock
@@ -51,6 +54,17 @@ def detector_with(path: Path):
         return auto.process(frame.planes, elapsed, True, settings)
 
     return process
+
+
+def without_keypoints(path: Path):
+    """The models get no keypoints, not even for the light and the view. The mask alone labels them."""
+    process = detector_with(path, threshold=HIGHEST_THRESHOLD)
+
+    def labelled(frame):
+        result, keypoints = process(frame), fast(frame.grey())
+        return replace(result, keypoints=keypoints, foreground=result.mask[tuple(keypoints.T[::-1])] > 0)
+
+    return labelled
 
 
 def main() -> None:
@@ -62,6 +76,7 @@ def main() -> None:
     for half, names in enumerate(HALVES):
         paths = {name: weights_without(half, blanked, share) for name, blanked in BLANKED.items()}
         methods = {name: partial(detector_with, path) for name, path in paths.items()}
+        methods["without LFBBM+"] = partial(without_keypoints, paths["without LFBBM+'s layers"])
         scores |= measure([video for video in videos if video.name in names], methods, ["plain"])
     print_scores(scores, "plain")
 
