@@ -46,7 +46,7 @@ check 3.13 "git+file://$SCRATCH/source"
 
 say "The tests of everything that touches NumPy or OpenCV, on the oldest of both"
 pip --python "$SCRATCH/3.11/bin/python" install --constraint "$SCRATCH/oldest.txt" \
-    pytest pytest-timeout hypothesis pycocotools
+    pytest pytest-timeout hypothesis pycocotools motmetrics
 ln -s "$VENV/picamera2" "$SCRATCH/3.11"
 rm -r pidetect # Or the tests would import it in place of the installed one.
 "$SCRATCH/3.11/bin/pytest" --quiet tests/{camera,kernels,detect,scene,lab,recognition} \
