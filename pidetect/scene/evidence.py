@@ -204,9 +204,7 @@ class Evidence:
         self._presence += distinctness * pace * now.interval
         has_jumped = advance > JITTER and track.change < advance * LIVELY and not now.is_plain
         if has_jumped and (size > 1 or track.is_merged):
-            advance = (
-                0  # The picture has not moved: the mask has gained a piece, or the template has slipped.
-            )
+            advance = 0  # The picture has not: the mask has gained a piece, or the template has slipped.
         self._add_movement(weight, size, advance, min(now.interval, QUICKEST_SECONDS))
 
     def _add_movement(self, weight: float, size: float, advance: float, elapsed: float) -> None:
