@@ -80,7 +80,7 @@ def _is_invisible(share: Array, inputs: Array) -> Array:
     """To ask for objects that no model can see would teach the network to make them up."""
     outliers = np.asarray((inputs[..., DISTANCES] > inputs[..., THRESHOLDS]).any(2), np.uint8)
     is_near = cv2.dilate(outliers, np.ones((VISIBLE_SIDE, VISIBLE_SIDE), np.uint8)) > 0
-    _, numbers = cv2.connectedComponents(share)
+    numbers: Array = cv2.connectedComponents(share)[1]
     areas, seen = (np.bincount(numbers.ravel(), each.ravel()) for each in (share, share * outliers))
     return np.asarray((share > 0) & ~(is_near & (seen >= VISIBLE_SHARE * areas)[numbers]))
 

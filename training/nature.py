@@ -66,7 +66,7 @@ def trees(stage: Stage) -> Step:
     crowns = np.zeros((stage.height, stage.width), np.float32)
     for _ in range(stage.random.integers(1, 6)):
         side = stage.scale(0.06, 0.7) * stage.width
-        centre = stage.random.random(2) * stage.size
+        centre = (stage.random.random(2) * stage.size).tolist()
         cv2.ellipse(crowns, (centre, (side, side * stage.scale(0.6, 2.2)), stage.between(-20, 20)), (1,), -1)
     leaf = stage.scale(1.2, 4)
     mottles = [sum(stage.lumps(leaf * 2.5**octave) * 0.7**octave for octave in range(3)) for _ in range(2)]
@@ -87,7 +87,7 @@ def trees(stage: Stage) -> Step:
 
 
 def _green(stage: Stage) -> Array:
-    return stage.scale(50, 220) * np.array([stage.between(0.2, 0.9), 1, stage.between(0.5, 1.1)])
+    return np.multiply(stage.scale(50, 220), [stage.between(0.2, 0.9), 1, stage.between(0.5, 1.1)])
 
 
 def _blown(stage: Stage, leaves: Array, reach: float) -> Step:

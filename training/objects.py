@@ -26,8 +26,8 @@ def objects(stage: Stage, footage: Footage, cell: int) -> Step:
     )
     side_effects = casts(stage, height)
     movers = [_Mover(stage, footage, height * stage.scale(0.6, 1.5), cell) for _ in range(count)]
-    grain = stage.random.standard_normal((2 * stage.height, stage.width), np.float32)
-    grain = cv2.merge([(128.5 + GRAIN_SIGMA * grain).clip(0, 255).astype(np.uint8)] * 3)
+    noise = stage.random.standard_normal((2 * stage.height, stage.width), np.float32)
+    grain = cv2.merge([(128.5 + GRAIN_SIGMA * noise).clip(0, 255).astype(np.uint8)] * 3)
 
     def step(shot: Shot) -> None:
         sprites = [(mover, *mover.at(shot.time)) for mover in movers]
@@ -93,7 +93,8 @@ class _Mover:
         margin = self._growth + 1
         if window := window_on(shot, corner - margin, corner + sprite.shape[1::-1] + margin):
             place, origin, size = window
-            sprite = moved(sprite, *(corner - origin), size)
+            x, y = corner - origin
+            sprite = moved(sprite, x, y, size)
             alpha = sprite[..., 3]
             painted = lay_over(shot.bgr[place], sprite)
             noisy = cv2.addWeighted(painted, 1, grain[place], self._grain, -128 * self._grain)

@@ -51,7 +51,7 @@ class Shadow(Cast):
         return np.asarray(sprite[..., 3] * strength)
 
     def _applied(self, bgr: Array, copy: Array) -> Array:
-        lit = cv2.subtract(bgr, (self.floor,) * 3)
+        lit = cv2.subtract(bgr, np.full(3, float(self.floor)))
         return cv2.subtract(bgr, lit * coloured(copy, self.depth / 255), dtype=cv2.CV_8U)
 
 
@@ -94,7 +94,7 @@ def _shadow(stage: Stage) -> Shadow:
     floor = stage.between(0, 45) * stage.chance(0.5)
     if kind == "sun":
         squash = stage.scale(0.12, 0.7) * stage.random.choice([-1, 1])
-        shear, offset = np.array([[1, stage.between(-2, 2)], [0, squash]]), (0, -stage.between(0.02, 0.15))
+        shear, offset = np.array([[1, stage.between(-2, 2)], [0, squash]]), (0.0, -stage.between(0.02, 0.15))
         return Shadow(
             shear, offset, stage.scale(0.5, 3), stage.between(0, 0.3), shade(stage, 0.35, 0.85), floor
         )

@@ -72,10 +72,10 @@ def untiled(tiles: Image, is_active: Flags, confidence: Image, offset: tuple[int
     """From what the kernel's `inspect` gives."""
     _, pairs, height, width, _ = tiles.shape
     down, across = is_active.shape
-    inputs = tiles.view(np.uint16).reshape(down, across, pairs, height, width).transpose(0, 3, 1, 4, 2)
+    cells = tiles.view(np.uint16).reshape(down, across, pairs, height, width).transpose(0, 3, 1, 4, 2)
     columns = -(-confidence.shape[1] // height) * height
     inputs = (
-        np.ascontiguousarray(inputs).view(np.uint8).reshape(down * height, across * width, -1)[:, :columns]
+        np.ascontiguousarray(cells).view(np.uint8).reshape(down * height, across * width, -1)[:, :columns]
     )
     active = is_active.repeat(height, 0).repeat(width, 1)[:, :columns]
     return Layers(inputs, active, confidence, offset)
