@@ -1,4 +1,4 @@
-"""ORB descriptors at an object's foreground keypoints, invariant to its scale and rotation."""
+"""ORB descriptors at an object's keypoints, invariant to its scale and rotation."""
 
 import math
 from dataclasses import dataclass

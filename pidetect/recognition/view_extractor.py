@@ -31,6 +31,8 @@ MAX_WAIT_SECONDS = 2.0
 """The longest such wait."""
 FORGET_SECONDS = 1.0
 """An object that has not been seen for this long is gone."""
+MIN_CONFIDENCE = 0.7
+"""For an object that is not confirmed. What gets into the mask of leaves has less."""
 MIN_TRAVEL = 0.15
 """The share of its size that an isolated body must travel, if its object is not confirmed."""
 MIN_TRAVEL_AMID_MOTION = 0.5
@@ -84,7 +86,10 @@ class ViewExtractor:
         now = self._masked(sample)
         for each in objects:
             self._objects.setdefault(each.id, _ObjectState(clock)).seen = clock
-        trusted = [each for each in objects if each.confirmed or sample.observation.result.settled]
+        settled = sample.observation.result.settled
+        trusted = [
+            each for each in objects if each.confirmed or (settled and each.confidence >= MIN_CONFIDENCE)
+        ]
         for each in self._due(trusted, now, clock):
             yield from map(self._message, self._examine(each, now, sample.frame))
         self._history.append(now)
@@ -126,7 +131,9 @@ class ViewExtractor:
         state.due = frame.clock + state.wait
         state.wait = min(state.wait * BACK_OFF, MAX_WAIT_SECONDS)
         for body in self._bodies(seen, now):
-            features = describe(now.grey, body.region & self._visible, now.keypoints)
+            # All within the region moves with the body, even where the mask has a hole.
+            keypoints = np.vstack([now.keypoints, now.background])
+            features = describe(now.grey, body.region & self._visible, keypoints)
             shape = (body.region & now.mask) > 0
             outline = tuple(outline_of(shape)) if shape.any() else ()
             candidate = Candidate(
