@@ -22,6 +22,7 @@ DISTANCES, THRESHOLDS = (
     [list(INPUTS).index(f"{kind}_{part}") for kind in ("luma", "chroma")]
     for part in ("distance", "threshold")
 )
+NOVEL, NOVEL_RATE = (list(INPUTS).index(name) for name in ("novel_keypoints", "novel_rate"))
 VISIBLE_SIDE = 9
 """Cells. A part of an object is asked for only if a square of this side around it holds an outlier."""
 VISIBLE_SHARE = 0.15
@@ -79,6 +80,7 @@ def _truth(layers: Layers, result: Result, labels: Array) -> Array:
 def _is_invisible(share: Array, inputs: Array) -> Array:
     """To ask for objects that no model can see would teach the network to make them up."""
     outliers = np.asarray((inputs[..., DISTANCES] > inputs[..., THRESHOLDS]).any(2), np.uint8)
+    outliers |= inputs[..., NOVEL] > 2 * inputs[..., NOVEL_RATE]
     is_near = cv2.dilate(outliers, np.ones((VISIBLE_SIDE, VISIBLE_SIDE), np.uint8)) > 0
     numbers: Array = cv2.connectedComponents(share)[1]
     areas, seen = (np.bincount(numbers.ravel(), each.ravel()) for each in (share, share * outliers))

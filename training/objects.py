@@ -43,7 +43,7 @@ def objects(stage: Stage, footage: Footage, cell: int) -> Step:
 
 def passing_shadows(stage: Stage, footage: Footage) -> Step:
     """Of things that are out of view."""
-    shadow = Shadow(np.eye(2), (0, 0), stage.scale(0.6, 8), 0, shade(stage, 0.2, 0.65))
+    shadow = Shadow(np.eye(2), (0, 0), stage.scale(0.4, 6), 0, shade(stage, 0.2, 0.7))
     mover = _Mover(stage, footage, stage.scale(0.2, 1.2) * stage.height, 1)
 
     def step(shot: Shot) -> None:
@@ -67,6 +67,8 @@ class _Mover:
         self._poses = [
             _scaled(repaint(pose[:, ::mirror]), (scale * stretch, scale), softness) for pose in poses
         ]
+        if stage.chance(0.15):
+            self._poses = _patterned(stage, self._poses)
         self._grain = stage.scale(0.4, 3) / GRAIN_SIGMA
         self._stride = height * stage.between(0.05, 0.2)
         self._fidget = stage.scale(0.2, 8) * stage.chance(0.6)
@@ -213,6 +215,17 @@ def _repainting(stage: Stage, footage: Footage, place: Array) -> Callable[[Array
         return np.dstack([bgr.clip(0, 255) * (pose[..., 3:] / 255), pose[..., 3]]).astype(np.uint8)
 
     return repaint
+
+
+def _patterned(stage: Stage, poses: list[Array]) -> list[Array]:
+    """Print, checks or fur, too fine for cells to show. Only the keypoints see it."""
+    height, width = np.max([pose.shape[:2] for pose in poses], 0)
+    lumps = stage.lumps(stage.scale(1.2, 5), (width, height))
+    pattern = 1 + stage.between(0.15, 0.7) * np.tanh(stage.scale(1, 5) * lumps)[..., None]
+    for pose in poses:
+        alpha = pose[..., 3:]
+        pose[..., :3] = np.minimum(pose[..., :3] * pattern[: pose.shape[0], : pose.shape[1]], alpha)
+    return poses
 
 
 def _scaled(pose: Array, scales: tuple[float, float], softness: float) -> Array:

@@ -85,7 +85,7 @@ def scene(footage: Footage, seed: tuple[int, ...]) -> Scene:
 
     share = 0.5 if is_real else 1
     steps = [effect(stage) for effect, chance in BEHIND_OBJECTS.items() if stage.chance(chance * share)]
-    if stage.chance(0.1 * share):
+    if stage.chance(0.2 * share):
         steps.append(passing_shadows(stage, footage))
     if stage.chance(0.08 * share):  # before the objects, for a near one is bright in a camera's own lamp
         steps.append(camera.night(stage))
