@@ -8,12 +8,12 @@ The frames are vtest's, at 640x480. The contenders take turns, and the best roun
 import subprocess
 import tempfile
 import time
-from dataclasses import replace
 from functools import partial
 from itertools import repeat
 from pathlib import Path
 
 import cv2
+from msgspec.structs import replace
 
 from benchmarks.contenders import VTEST
 from benchmarks.tables import print_table

@@ -3,11 +3,11 @@
 """pidetect's kernels. setup.py compiles this one module once for each instruction set."""
 
 cimport cython
-from cpython.buffer cimport PyBUF_RECORDS_RO, PyBUF_SIMPLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_SIMPLE, PyBUF_STRIDES, PyBuffer_Release, PyObject_GetBuffer
 from libc cimport math
 from libc.stdint cimport *
 from libc.stdlib cimport *
-from libc.string cimport memcmp, memcpy, memset, strcmp
+from libc.string cimport memcmp, memcpy, memset
 
 from vector cimport *
 
@@ -38,3 +38,7 @@ include "pbas_features.pxi"
 include "pbas.pxi"
 include "auto/auto.pxi"
 include "scene/tracker.pxi"
+include "scene/motion_filter.pxi"
+include "scene/evidence.pxi"
+include "scene/polyline.pxi"
+include "scene/trail.pxi"

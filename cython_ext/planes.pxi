@@ -63,9 +63,9 @@ cdef object packed(array):
 cdef Plane plane_of(array, Py_ssize_t channels=1) except *:
     """Points into a `packed` uint8 array, HxW or HxWx3, for as long as the caller holds that array."""
     cdef Py_buffer view
-    PyObject_GetBuffer(array, &view, PyBUF_RECORDS_RO)
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)  # NumPy is slow to spell out a format
     try:
-        if strcmp(view.format, b"B") or view.ndim != (2 if channels == 1 else 3):
+        if view.itemsize != 1 or view.ndim != (2 if channels == 1 else 3):
             raise ValueError(f"expected a uint8 picture with {channels} channel(s)")
         check_size(view.shape[1], view.shape[0])
         if view.shape[1] > 1 and view.strides[1] != channels:

@@ -1,7 +1,8 @@
 """One captured picture, in whichever layout its source delivers without converting."""
 
-from dataclasses import dataclass, replace
 from typing import TypeAlias, cast
+
+from msgspec import Struct
 
 from pidetect.arrays import Image
 
@@ -9,8 +10,7 @@ Planes: TypeAlias = tuple[Image, ...]
 """`(grey,)`, `(bgr,)`, or full-range `(y, u, v)` with u and v at half size. Rows may be padded."""
 
 
-@dataclass(slots=True, eq=False)  # Not frozen, which would make each frame slower to create.
-class Frame:
+class Frame(Struct, eq=False, gc=False):
     """A picture and its place in time. Its planes last only until the camera's next `read`."""
 
     index: int
@@ -51,6 +51,10 @@ class Frame:
         u, v = (cv2.resize(plane, (self.width, self.height)) for plane in chroma)
         return cast(Image, cv2.cvtColor(cv2.merge([first, v, u]), cv2.COLOR_YCrCb2BGR))
 
+    def showing(self, *planes: Image) -> "Frame":
+        """Another picture, at the same place in time."""
+        return Frame(self.index, self.time, self.clock, planes)
+
     def copy(self) -> "Frame":
         """The same frame in memory of its own, to keep past the next `read`."""
-        return replace(self, planes=tuple(plane.copy() for plane in self.planes))
+        return self.showing(*(plane.copy() for plane in self.planes))

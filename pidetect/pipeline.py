@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from msgspec.structs import asdict
 
 from pidetect.arrays import Image
+from pidetect.detect.auto import NO_WATCH
 from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
 from pidetect.detect.detector import Detector
 from pidetect.detect.result import Result
@@ -26,15 +27,29 @@ class Pipeline:
         self.detector = Detector(**asdict(settings.detector))
         self._scene_change = SceneChangeFromResults()
         self._scene = Scene(settings.scene, settings.detector.still_seconds)
+        self._observation: Observation
+        self._watch_until, self._is_quiet = NO_WATCH
+        self._quiet_at: float | None = None
+        """The clock of the last frame, if it was passed over."""
 
     def process(self, frame: Frame) -> Observation:
-        return self._scene.observe(self.segment(frame), frame)
+        """While nothing is under way, a quiet frame gives the last observation again."""
+        if frame.clock < self._watch_until and self._is_quiet(frame.planes):
+            self._quiet_at = frame.clock
+            return self._observation
+        if self._quiet_at is not None:
+            self.detector.skip_to(self._quiet_at)
+            self._scene.skip_to(self._quiet_at, self._observation.result)
+            self._quiet_at = None
+        self._observation = self._scene.observe(self.segment(frame), frame)
+        self._watch_until, self._is_quiet = self.detector.watch() if self._scene.is_idle else NO_WATCH
+        return self._observation
 
     def segment(self, frame: Frame) -> Result:
         """The first half of `process`: the foreground, outside the ignored areas."""
         if frame.planes[0].shape != self._shape:
             self._reshape(frame.planes[0].shape)
-        result = self.detector.process_planes(frame.planes, frame.clock, all_keypoints=False)
+        result = self.detector.process_planes(frame.planes, frame.clock)
         if self._settings.detector.mode != "auto":
             result = self._scene_change.review(result, frame.clock)
             if result.scene_change:
@@ -43,6 +58,7 @@ class Pipeline:
 
     def configure(self, settings: Settings) -> None:
         """Apply new settings between frames, keeping whatever they do not affect."""
+        self._watch_until, self._is_quiet = NO_WATCH
         self.detector.configure(settings.detector)
         if settings.detector.model != self._settings.detector.model:
             self.relearn()
@@ -56,6 +72,7 @@ class Pipeline:
 
     def relearn(self) -> None:
         """Learn the background afresh. Open episodes end in the usual way, unless motion goes on."""
+        self._watch_until, self._is_quiet = NO_WATCH
         self.detector.relearn()
         self._scene_change = SceneChangeFromResults()
         self._scene.forget_objects()

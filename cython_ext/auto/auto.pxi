@@ -101,32 +101,50 @@ cdef class Auto:
         self.unseen.ignore(sized_plane_of(flags, self.cells.width, self.cells.height))
         self.move_to(Point(0, 0))
 
-    def apply(self, planes, uint8_t threshold, double sensitivity, bint may_skip, bint needs_keypoints):
-        """A frame's keypoints, which of them are foreground, and its cells' confidence and change.
+    def is_quiet(self, tuple planes):
+        """Whether a frame is no different from the last that the models saw, which was empty.
 
-        If `may_skip`, a frame that is no different from the last, which was empty, is quiet: the models do
-        not see it. Unless it `needs_keypoints`, the answer is then None.
+        A frame with another layout is not quiet.
         """
         cdef Picture picture
+        cdef bint is_quiet
+        if not self.is_at_rest():
+            return False
         try:
             picture = picture_of(planes, self.width, self.height)
-        except ValueError:  # A camera's planes are packed already, and asking first would slow each frame.
-            planes = packed_planes(planes)
-            picture = picture_of(planes, self.width, self.height)
-        cdef Plane grey = self.grey if picture.is_bgr else picture.first
+        except ValueError:
+            return False
+        if (picture.is_bgr or picture.is_yuv) != (self.channels > 1):
+            return False
+        with nogil:
+            self.shrink(picture, self.grey_of(picture))
+            is_quiet = not self.differs_from_last()
+        return is_quiet
+
+    def apply(self, planes, uint8_t threshold, double sensitivity, bint may_skip):
+        """A frame's keypoints, which of them are foreground, and its cells' confidence and change.
+
+        If `may_skip`, the models do not see a frame that `is_quiet`.
+        """
+        planes = packed_planes(planes)
+        cdef Picture picture = picture_of(planes, self.width, self.height)
+        cdef Plane grey
         cdef Points keypoints
         self.sources.sensitivity = math.lround(USUAL_SENSITIVITY * sensitivity)
         with nogil:
-            if picture.is_bgr:
-                bgr_to_grey(picture.first, grey)
-            self.was_quiet = self.is_quiet(picture, grey, may_skip)
-            if needs_keypoints or not self.was_quiet:
-                keypoints = self.unseen.drop_ignored(self.fast.find(grey, threshold))
+            may_skip = may_skip and self.is_at_rest()
+            if self.unseen.offset.x or self.unseen.offset.y:
+                self.move_to(Point(0, 0))
+            grey = self.grey_of(picture)
+            # FAST goes first, since its work hides the wait for a frame that is not in the cache.
+            keypoints = self.unseen.drop_ignored(self.fast.find(grey, threshold))
+            self.shrink(picture, grey)
+            self.was_quiet = may_skip and not self.differs_from_last()
             if not self.was_quiet:
                 self.undo_shake(picture, grey, keypoints)
                 self.compare_with_models()
                 self.segment()
-        return self.result(keypoints) if needs_keypoints or not self.was_quiet else None
+        return self.result(keypoints)
 
     def learn(self, uint16_t milliseconds, double still_seconds):
         """Learns from the last frame that was not quiet, which came so long after the one before."""
@@ -172,19 +190,24 @@ cdef class Auto:
         self.shrinker.shrink(grey, False, self.unseen.offset, self.seen.layers[0])
         self.shrinker.shrink_colour(picture, self.unseen.offset, self.seen)
 
-    cdef bint is_quiet(self, Picture picture, Plane grey, bint may_skip) noexcept nogil:
-        """Fills `seen` as if the camera were at rest, and compares it with the last frame."""
-        if self.unseen.offset.x or self.unseen.offset.y:
-            self.move_to(Point(0, 0))
-            may_skip = False
-        self.shrink(picture, grey)
-        if not may_skip or self.has_doubtful or self.outliers.has_gross or self.update.age < QUIET_AGE:
+    cdef Plane grey_of(self, Picture picture) noexcept nogil:
+        if not picture.is_bgr:
+            return picture.first
+        bgr_to_grey(picture.first, self.grey)
+        return self.grey
+
+    cdef inline bint is_at_rest(self) noexcept nogil:
+        """Whether the last frame that the models saw was empty, and in place."""
+        if self.has_doubtful or self.outliers.has_gross or self.unseen.offset.x or self.unseen.offset.y:
             return False
+        return self.update.age >= QUIET_AGE
+
+    cdef bint differs_from_last(self) noexcept nogil:
         last, sensitivity = self.history.last, self.sources.sensitivity
         luma, sums, noise = self.seen.layers[0], self.light.seen.channels[0], self.pbas.noise[0]
         if any_patch_differs(self.cells, self.unseen.view, luma, sums, noise, sensitivity):
-            return False
-        return not self.outliers.from_frame(self.seen, last, self.pbas, self.unseen.layer, sensitivity)
+            return True
+        return self.outliers.from_frame(self.seen, last, self.pbas, self.unseen.layer, sensitivity)
 
     cdef void undo_shake(self, Picture picture, Plane grey, Points keypoints) noexcept nogil:
         """Leaves `seen`, `seen_detail` and the keypoints in hand lined up with the background."""

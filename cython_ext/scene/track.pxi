@@ -29,13 +29,14 @@ cdef Span corrected(Span predicted, Span seen, double elapsed, double inertia, d
     return span_around(centre + rate * (middle(seen) - centre), size + rate * excess)
 
 
-cdef tuple whole_pixels(Rect box, Blobs picture):
-    """The x, y, width and height of the part within the picture, of at least a pixel."""
-    cdef long left = lround(clip(box.x.low, 0, picture.width - 1))
-    cdef long top = lround(clip(box.y.low, 0, picture.height - 1))
-    cdef long right = lround(clip(box.x.high, left + 1, picture.width))
-    cdef long bottom = lround(clip(box.y.high, top + 1, picture.height))
-    return left, top, right - left, bottom - top
+cdef inline Span whole_pixels(Span span, double limit) noexcept nogil:
+    """The part from 0 to `limit`, of at least a pixel."""
+    cdef double low = lround(clip(span.low, 0, limit - 1))
+    return Span(low, lround(clip(span.high, low + 1, limit)))
+
+
+cdef tuple box_tuple(Rect box):
+    return <long>box.x.low, <long>box.y.low, <long>length(box.x), <long>length(box.y)
 
 
 @cython.final
@@ -43,16 +44,16 @@ cdef tuple whole_pixels(Rect box, Blobs picture):
 cdef class Track:
     cdef readonly int64_t id
     cdef readonly int64_t parent  # the id of the established track that it broke away from, or 0
-    cdef readonly double born, seen  # by the clock
     cdef readonly tuple box  # x, y, width, height, with any parts that are hidden
     cdef readonly double area  # the pixels that are seen of it
     cdef readonly double confidence  # their mean, from 0.5 to 1
-    cdef readonly double change  # the share of them that differ from the last frame
-    cdef public double steadiness  # the running mean of the IoU of where it is seen and was predicted
     cdef readonly bint is_merged  # it shares a blob with another track
     cdef public bint is_established  # the caller's word that it is worth carrying through merges and gaps
 
     cdef Blobs foreground
+    cdef double born, seen  # by the clock
+    cdef double change  # the share of its area that differs from the last frame
+    cdef double steadiness  # the running mean of the IoU of where it is seen and was predicted
     cdef Rect place  # when it was last seen
     cdef double velocity_x, velocity_y  # pixels a second
     cdef Appearance look
@@ -71,6 +72,9 @@ cdef class Track:
 
     cdef Rect place_after(self, double seconds) noexcept:
         return shifted(self.place, self.velocity_x * seconds, self.velocity_y * seconds)
+
+    cdef Rect within_picture(self, Rect box) noexcept:
+        return Rect(whole_pixels(box.x, self.foreground.width), whole_pixels(box.y, self.foreground.height))
 
     cdef void predict(self, double clock) noexcept:
         self.predicted = self.place_after(clock - self.seen)
@@ -131,13 +135,13 @@ cdef class Track:
         self.area = self.silhouette.cells * self.foreground.cell * self.foreground.cell
         self.confidence = max(self.silhouette.confidence / cells / 255, 0.5)
         self.change = self.silhouette.changed / cells
-        self.box = whole_pixels(self.place, self.foreground)
+        self.box = box_tuple(self.within_picture(self.place))
         return 0
 
     @property
     def visible_box(self):
         """The box without any parts that are hidden."""
-        return whole_pixels(self.silhouette.box, self.foreground)
+        return box_tuple(self.within_picture(self.silhouette.box))
 
     def cells(self):
         """The left and top of the cells under its box, and which of them are in its blobs in this frame."""

@@ -2,7 +2,7 @@
 #
 # Distances are in sides: the side of a square as large as the track's box.
 
-from libc.math cimport INFINITY, fabs, floor, hypot, log, lround, sqrt
+from libc.math cimport INFINITY, exp, fabs, floor, hypot, log, lround, pow, sqrt
 
 include "rect.pxi"
 include "blobs.pxi"

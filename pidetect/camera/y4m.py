@@ -5,10 +5,10 @@ import mmap
 import re
 from collections.abc import Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 from pidetect.camera.base import LazyFrame, Recording
 from pidetect.camera.shape import UPRIGHT, Orientation, shaped
@@ -22,8 +22,10 @@ HEADER = re.compile(
 )
 """Width, height and rate, then tags that allow only 8-bit 4:2:0."""
 FRAME_MARKER = b"FRAME\n"
-BATCH = 64
-"""Views are made for this many frames at once. After each sleep, NumPy's code is out of the cache."""
+BATCH_BYTES = 16 * 2**20
+"""So much is mapped and given views at once. After each sleep, the code for both is out of the cache."""
+FAULT_BYTES = 65536
+"""What Linux maps at each page fault."""
 
 
 def open_y4m(path: Path, settings: CameraSettings) -> Recording | None:
@@ -62,7 +64,7 @@ class Y4mFile(Recording):
         self.fps = settings.fps or frames / seconds
         self.length, self._spare_bytes = divmod(len(memory) - header.end(), layout.itemsize)
         self._frames = np.frombuffer(memory, layout, self.length, header.end())
-        self._settings = settings
+        self._settings, self._memory, self._start = settings, memory, header.end()
 
     @property
     def is_regular(self) -> bool:
@@ -73,8 +75,18 @@ class Y4mFile(Recording):
         settings = self._settings
         is_changed = settings.width or settings.height or Orientation.of(settings) != UPRIGHT
         load = partial(shaped, settings=settings) if is_changed else tuple
-        views = enumerate(zip(*(self._frames[name] for name in "yuv"), strict=True))
-        while batch := [(index / self.fps, partial(load, planes)) for index, planes in islice(views, BATCH)]:
-            yield from batch
+        count = -(-BATCH_BYTES // self._frames.itemsize)
+        for first in range(0, len(self._frames), count):
+            batch = self._mapped(first, count)
+            views = enumerate(zip(*(batch[name] for name in "yuv"), strict=True), first)
+            yield from [(index / self.fps, partial(load, planes)) for index, planes in views]
         if self._spare_bytes:
             log.warning("%s ends in the middle of a frame: it may be damaged", self.description)
+
+    def _mapped(self, first: int, count: int) -> NDArray[np.void]:
+        """These frames, with their pages mapped, and the next as many on their way from the disk."""
+        batch = self._frames[first : first + count]
+        batch.view(np.uint8)[::FAULT_BYTES].max()
+        end = self._start + first * batch.itemsize + batch.nbytes - 1
+        self._memory.madvise(mmap.MADV_WILLNEED, end - end % mmap.PAGESIZE, batch.nbytes)
+        return batch

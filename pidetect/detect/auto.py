@@ -1,6 +1,8 @@
 """The default mode: a small network that decides from LFBBM+'s and PBAS's models of the background."""
 
-from typing import TypeAlias
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -21,6 +23,8 @@ QUIET_SECONDS = 2.0
 """However quiet the frames, the models see one after this long. No run of them counts for longer."""
 LONGEST_QUIET_SECONDS = 8.0
 """That wait doubles up to this, for as long as nothing changes."""
+SLACK_SECONDS = 0.001
+"""Comes off that wait, so that rounding does not decide for a frame that comes just as it ends."""
 START_UP_SECONDS = 2.0
 START_UP_DYNAMIC_PERCENT = 20
 """A view with so much of leaves or water takes that long to learn, which is more than the warm-up."""
@@ -31,6 +35,17 @@ POOR_FIT_PERCENT = 25
 
 Found: TypeAlias = tuple[Points, Flags, Image, Image]
 """The kernel's keypoints, which of them are foreground, and the cells' confidence and change."""
+
+
+class Watch(NamedTuple):
+    """A way to pass over quiet frames with one call. It holds until the detector is next used or changed."""
+
+    until: float
+    """The time from which a frame must be processed, however quiet."""
+    is_quiet: Callable[[Planes], bool]
+
+
+NO_WATCH = Watch(-math.inf, lambda _planes: False)
 
 
 class ViewModel:
@@ -84,10 +99,15 @@ class Auto:
         self._format = (width, height, colour, weights or shipped())
         self._model = ViewModel(*self._format)
         self._former: ViewModel | None = None
-        self._last: Result
         self._longest_skip = 0.0
         """For how many seconds after the last result quiet frames may be skipped."""
         self._seconds = self._former_expires = self._quiet_seconds = 0.0
+
+    def watch(self, now: float) -> Watch:
+        return Watch(now + self._longest_skip - self._quiet_seconds, self._model.kernel.is_quiet)
+
+    def skip(self, seconds: float) -> None:
+        self._quiet_seconds += seconds
 
     def process(
         self,
@@ -96,19 +116,17 @@ class Auto:
         learning: bool,
         settings: DetectorSettings,
         ignored: IgnoredArea | None = None,
-        all_keypoints: bool = True,
     ) -> Result:
         model = self._model
         if ignored:
             model.ignore(ignored)
-        waited = elapsed + self._quiet_seconds
+        waited = round(elapsed + self._quiet_seconds, 6)  # the same however the quiet frames were added up
         may_skip = waited < self._longest_skip
-        found = model.kernel.apply(planes, settings.threshold, settings.sensitivity, may_skip, all_keypoints)
+        found = model.kernel.apply(planes, settings.threshold, settings.sensitivity, may_skip)
         if model.kernel.was_quiet:
             self._quiet_seconds = waited
-            return model.review(found, waited) if found else self._last
-        assert found
-        elapsed = min(elapsed + min(self._quiet_seconds, QUIET_SECONDS), LONGEST_STEP_SECONDS)
+            return model.review(found, waited)
+        elapsed = min(waited, elapsed + QUIET_SECONDS, LONGEST_STEP_SECONDS)
         result = model.review(found, elapsed)
         self._seconds, self._quiet_seconds = self._seconds + min(waited, LONGEST_STEP_SECONDS), 0
         if learning and (self._former or model.has_changed):
@@ -125,9 +143,8 @@ class Auto:
         ):
             result.settled = False
         self._model.has_settled |= result.settled
-        self._last = result
         wait = min(max(2 * waited, QUIET_SECONDS), LONGEST_QUIET_SECONDS)
-        self._longest_skip = wait if result.settled and not result.scene_change else 0.0
+        self._longest_skip = wait - SLACK_SECONDS if result.settled and not result.scene_change else 0.0
         return result
 
     def _follow_view(
@@ -143,8 +160,7 @@ class Auto:
         former = self._former = self._former if self._seconds < self._former_expires else None
         if former and model.misfit() > POOR_FIT_PERCENT:
             former.ignore(ignored)
-            found = former.kernel.apply(planes, settings.threshold, settings.sensitivity, False, True)
-            assert found
+            found = former.kernel.apply(planes, settings.threshold, settings.sensitivity, False)
             other = former.review(found, elapsed)
             if former.stats and former.stats.similarity != UNKNOWN and 2 * former.misfit() < model.misfit():
                 other.scene_change = model.scene_change.in_doubt

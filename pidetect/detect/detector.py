@@ -7,7 +7,7 @@ import numpy as np
 from msgspec import Meta
 
 from pidetect.arrays import Flags, Image
-from pidetect.detect.auto import Auto
+from pidetect.detect.auto import NO_WATCH, Auto, Watch
 from pidetect.detect.baselines import FrameDifference, Mog
 from pidetect.detect.checks import checked_frame, checked_time, checked_yuv420
 from pidetect.detect.ignored import IgnoredArea
@@ -104,11 +104,19 @@ class Detector:
         """The same for a camera's full-range planes, with `u` and `v` at half size."""
         return self.process_planes(checked_yuv420(y, u, v), checked_time(time))
 
-    def process_planes(self, planes: Planes, time: float | None, all_keypoints: bool = True) -> Result:
-        """For the planes of a `Frame`, which need no checks.
+    def watch(self) -> Watch:
+        """For a caller that needs no result of a quiet frame, and then calls `skip_to`."""
+        method, now = self._method, self._last_time
+        return method.watch(now) if isinstance(method, Auto) and now is not None else NO_WATCH
 
-        Without `all_keypoints`, a quiet frame in `auto` gives the last frame's result again, which is empty.
-        """
+    def skip_to(self, time: float) -> None:
+        """Counts the frames up to this time as processed, for the `watch` has found them quiet."""
+        if isinstance(self._method, Auto) and self._last_time is not None:
+            self._method.skip(time - self._last_time)
+        self._last_time = time
+
+    def process_planes(self, planes: Planes, time: float | None) -> Result:
+        """For the planes of a `Frame`, which need no checks."""
         with self._lock:
             if self._method is None or (planes[0].shape, len(planes)) != self._checked_layout:
                 planes = self._fit(planes)
@@ -118,7 +126,7 @@ class Detector:
             self._last_time = time
             if isinstance(method, Auto):
                 method.keeps_layers = self.keeps_layers
-                return method.process(planes, elapsed, self.learning, settings, ignored, all_keypoints)
+                return method.process(planes, elapsed, self.learning, settings, ignored)
             assert method
             if not ignored:
                 return method.process(planes, elapsed, self.learning, settings)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
@@ -70,9 +70,9 @@ def replay(
             observation = pipeline.process(frame)
             summary.add(frame, observation)
             if overlay:
-                write[overlay](replace(frame, planes=(draw_overlay(frame, observation, settings.scene),)))
+                write[overlay](frame.showing(draw_overlay(frame, observation, settings.scene)))
             if layers and pipeline.detector.layers:
-                write[layers](replace(frame, planes=(draw_layers(frame, pipeline.detector.layers),)))
+                write[layers](frame.showing(draw_layers(frame, pipeline.detector.layers)))
             if masks:
                 _save_mask(masks / f"bin{frame.index + 1:06}.png", observation.result.mask)
             if tracks:

@@ -31,8 +31,8 @@ log = logging.getLogger(__name__)
 
 FIRST_RETRY_SECONDS = 0.5
 """The wait before the next attempt. It doubles, up to the options' `longest_retry`."""
-KEEPALIVE_CHECK_SECONDS = 1.0
-"""The longest that `poll` waits, so that paho can send its pings."""
+CHECKS_PER_KEEPALIVE = 4
+"""`poll` returns this often, so that paho can send its pings. A broker waits half a keepalive for one."""
 UNUSED_FILTER = "-"
 """Unsubscribing from it is a round trip that no ACL forbids and nobody else sees."""
 
@@ -174,6 +174,7 @@ class Connection:
         poll = select.poll()
         for descriptor in (self._waker, *descriptors):
             poll.register(descriptor, select.POLLIN)
+        timeout = min(timeout, self._options.keepalive / CHECKS_PER_KEEPALIVE)
         has_decrypted_bytes = False
         with self.lock:
             if not self._client:
@@ -181,7 +182,7 @@ class Connection:
             if self._client and (sock := self._client.socket()):
                 poll.register(sock, select.POLLIN | (select.POLLOUT if self._client.want_write() else 0))
                 has_decrypted_bytes = isinstance(sock, ssl.SSLSocket) and sock.pending() > 0
-        ready = poll.poll(0 if has_decrypted_bytes else 1000 * max(min(timeout, KEEPALIVE_CHECK_SECONDS), 0))
+        ready = poll.poll(0 if has_decrypted_bytes else 1000 * max(timeout, 0))
         if (self._waker, select.POLLIN) in ready:
             os.eventfd_read(self._waker)
         with self.lock:

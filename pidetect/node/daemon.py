@@ -29,6 +29,8 @@ log = logging.getLogger(__name__)
 
 CHECK_SECONDS = 1.0
 """Between looks at the frame loop and the problems. Each wakes this thread."""
+IDLE_CHECK_SECONDS = 2.5
+"""The same while all is well and nothing moves. A stall is still seen when it is due."""
 STUCK_SECONDS = 25
 """Longer than opening any camera takes, and shorter than the unit's watchdog."""
 FRAMES_STOP_SECONDS = 0.8
@@ -66,7 +68,9 @@ class Daemon:
         run = os.urandom(6).hex()
         self._uplink = Uplink(self, run, loop)
         self._sinks = FrameSinks(settings, run, self._uplink.publish_view)
-        self._frames = FrameLoop(settings, self._uplink, self._sinks, on_end=partial(loop.post, self._check))
+        self._frames = FrameLoop(
+            settings, self._uplink, self._sinks, on_change=partial(loop.post, self._check)
+        )
         self._health = Health(settings, run, self._frames, self._uplink, self._sinks)
         self._recall_state()
         reload, pause = partial(loop.post, self.reload), partial(loop.post, self._pause_by_command)
@@ -146,17 +150,19 @@ class Daemon:
         self._health.settings_problem = self._sources.remote_problem(self.settings)
 
     def _check(self) -> None:
-        self._loop.call_later(min(CHECK_SECONDS, self._service.watchdog_interval), self._check)
         if self._health.update():
             self._uplink.presence.publish_soon()
         if self._service.is_supervised:
             self._service.show(self._health.summary)
         self._watch_frames()
+        wait = min(self._frames.feed.overdue_at - time.monotonic(), IDLE_CHECK_SECONDS)
+        wait = wait if self._health.is_idle else CHECK_SECONDS
+        self._loop.call_later(min(wait, self._service.watchdog_interval), self._check)
 
     def _watch_frames(self) -> None:
         now = time.monotonic()
         # A long time since the last look was this process being suspended, not the frame loop's fault.
-        self._stuck_for += min(now - self._watched_at, 2 * CHECK_SECONDS)
+        self._stuck_for += min(now - self._watched_at, IDLE_CHECK_SECONDS)
         self._watched_at = now
         if self._frames.iterations != self._iterations or self._frames.ended:
             self._iterations, self._stuck_for = self._frames.iterations, 0.0

@@ -32,9 +32,10 @@ class Feed:
         self.description = "no camera yet"
         self.index = -1
         self.skipped = 0
+        self.overdue_at = math.inf
+        """When the camera will have stalled, unless a frame comes."""
         self._error: str | None = None
         self._frame_at = 0.0
-        self._overdue_at = math.inf
         self._settings = settings
         self._on_loss = on_loss
         self._camera: Camera | None = None
@@ -50,7 +51,7 @@ class Feed:
     @property
     def problem(self) -> str | None:
         """For any thread to ask, even while `read` is stuck."""
-        return self._error or (self._stall_message() if time.monotonic() > self._overdue_at else None)
+        return self._error or (self._stall_message() if time.monotonic() > self.overdue_at else None)
 
     def start(self, *, keep_trying: bool) -> None:
         """If the camera cannot be opened, raise CameraError, unless it is to `keep_trying`."""
@@ -69,12 +70,12 @@ class Feed:
             # Even a missing file is now worth waiting for: new settings never stop a running daemon.
             self._settings, self._retries = settings, True
             self._wait_left = self._retry_seconds = 0.0
-            self._overdue_at = time.monotonic() + FIRST_FRAME_SECONDS
+            self.overdue_at = time.monotonic() + FIRST_FRAME_SECONDS
 
     def read(self) -> Frame | None:
         """The newest frame, or None if none came for a moment."""
         try:
-            if not (camera := self._camera):
+            if (camera := self._camera) is None:
                 self._reopen()
                 return None
             frame = camera.read(POLL_SECONDS)
@@ -93,7 +94,7 @@ class Feed:
         self.skipped += frame.index - self.index - 1
         self.index, self._clock, self._frame_at = frame.index, frame.clock, now
         self._wait_left = STALL_SECONDS + camera.frame_interval
-        self._overdue_at = now + self._wait_left
+        self.overdue_at = now + self._wait_left
         return frame
 
     def close(self) -> None:
@@ -105,7 +106,7 @@ class Feed:
         self._camera = open_camera(self._settings)
         self.description = self._camera.description
         self._wait_left = FIRST_FRAME_SECONDS + self._camera.frame_interval
-        self._overdue_at = time.monotonic() + STALL_SECONDS + self._camera.frame_interval
+        self.overdue_at = time.monotonic() + STALL_SECONDS + self._camera.frame_interval
         self._is_new = True
 
     def _fail(self, error: CameraError) -> None:

@@ -23,9 +23,10 @@ class FrameLoop:
     """Its public methods are for other threads: they queue a call, which is made between frames."""
 
     def __init__(
-        self, settings: Settings, uplink: Uplink, sinks: FrameSinks, on_end: Callable[[], None]
+        self, settings: Settings, uplink: Uplink, sinks: FrameSinks, on_change: Callable[[], None]
     ) -> None:
-        self.feed = Feed(settings.camera, on_loss=partial(self._finish, "camera_lost"))
+        """`on_change` is called when the camera is lost, and when the loop ends."""
+        self.feed = Feed(settings.camera, on_loss=self._on_loss)
         self.paused = False
         """As last asked. The loop follows before it handles another frame."""
         self.iterations = 0
@@ -39,7 +40,7 @@ class FrameLoop:
         self._pipeline = Pipeline(settings)
         self._uplink = uplink
         self._sinks = sinks
-        self._on_end = on_end
+        self._on_change = on_change
         self._calls: deque[Callable[[], None]] = deque()
         self._is_detecting = True
         self._new_camera: CameraSettings | None = None
@@ -81,11 +82,11 @@ class FrameLoop:
         finally:
             self._finish("stopped")
             self.ended = True
-            self._on_end()
+            self._on_change()
             self.feed.close()
 
     def _next_frame(self) -> None:
-        if self._new_camera:
+        if self._new_camera is not None:
             self.feed.configure(self._new_camera)
             self._new_camera = None
         self.iterations += 1
@@ -93,23 +94,24 @@ class FrameLoop:
         # After the wait, so that a pause or an ignored area that came during it applies to this frame.
         while self._calls:
             self._calls.popleft()()
-        if frame is not None and self._is_detecting:
-            self._handle(frame)
-
-    def _handle(self, frame: Frame) -> None:
+        if frame is None or not self._is_detecting:
+            return
         began = time.monotonic()
         observation = self._pipeline.process(frame)
         if observation is self.observation:  # A quiet frame, with nothing new to publish.
             self._sinks.offer(frame, observation)
         else:
-            self.observation = observation
-            self._uplink.foreground.offer(frame, observation)
-            self._sinks.offer(frame, observation)
-            if observation.events or observation.tracks:
-                self._report(observation.events, observation.tracks)
-            self._uplink.last_visit.offer(frame, observation)
+            self._publish(frame, observation)
         self.handled += 1
         self.busy_seconds += time.monotonic() - began
+
+    def _publish(self, frame: Frame, observation: Observation) -> None:
+        self.observation = observation
+        self._uplink.foreground.offer(frame, observation)
+        self._sinks.offer(frame, observation)
+        if observation.events or observation.tracks:
+            self._report(observation.events, observation.tracks)
+        self._uplink.last_visit.offer(frame, observation)
 
     def _configure(self, settings: Settings) -> None:
         self._pipeline.configure(settings)
@@ -122,6 +124,10 @@ class FrameLoop:
             self._finish("paused")
         else:
             self._pipeline.relearn()
+
+    def _on_loss(self) -> None:
+        self._finish("camera_lost")
+        self._on_change()
 
     def _finish(self, reason: str) -> None:
         self._uplink.foreground.end()

@@ -62,6 +62,14 @@ class Health:
         doing = f"{self._health(problems)}, {self._method()[0]} at {self._fps():.0f} fps"
         return "; ".join([f"{self.settings.name}: {doing}", *problems.values()])
 
+    @property
+    def is_idle(self) -> bool:
+        """Whether, as of the last `update`, the rates are known, all is well and nothing moves."""
+        frames, seen = self._frames, self._frames.observation
+        if self._logged or self._recent.seconds < RATE_SECONDS or frames.ended:
+            return False
+        return seen is not None and not seen.motion
+
     def update(self) -> bool:
         """Measures the rates, and logs problems that began or ended. True calls for a new status."""
         self._measure(time.monotonic())

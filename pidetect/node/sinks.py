@@ -22,6 +22,7 @@ class FrameSinks:
     def __init__(self, settings: Settings, run: str, publish_view: Callable[[object], None]) -> None:
         self.control_problem: str | None = None
         self.clips = ClipKeeper(settings)
+        self._keeps_clips = settings.clips.enabled
         self._run = run
         self._control: ControlServer | None = None
         self._publish_view = publish_view
@@ -45,16 +46,18 @@ class FrameSinks:
         self._frame_requests.append(take)
 
     def offer(self, frame: Frame, observation: Observation) -> None:
-        self.clips.offer(frame, observation)
-        if self._control:
+        if self._keeps_clips:
+            self.clips.offer(frame, observation)
+        if self._control is not None and self._control.queues:
             self._control.offer(frame, observation)
-        if self._describer:
+        if self._describer is not None:
             self._describer.offer(frame, observation)
         while self._frame_requests:
             self._frame_requests.popleft()(frame.copy())
 
     def configure(self, settings: Settings) -> None:
         self.clips.configure(settings)
+        self._keeps_clips = settings.clips.enabled
         self._configure_describer(settings)
 
     @contextmanager

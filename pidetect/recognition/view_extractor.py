@@ -3,7 +3,7 @@
 import math
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from pidetect.recognition.rigid_motion import MIN_MATCHES, MaskedFrame, RigidBod
 from pidetect.recognition.view_selector import Candidate, ViewSelector
 from pidetect.scene.areas import ignored_pixels
 from pidetect.scene.observation import Observation, SceneObject
-from pidetect.scene.polylines import outline_of
+from pidetect.scene.outline import outline_of
 from pidetect.settings.scene import Polygon
 from pidetect.settings.schema import Settings
 
@@ -59,9 +59,7 @@ class Sampler:
         if not observation.objects or abs(frame.clock - self._last) < SAMPLE_SECONDS:
             return None
         self._last = frame.clock
-        return Sample(
-            replace(frame, planes=(frame.planes[0].copy(),)), observation, self.settings.scene.ignore
-        )
+        return Sample(frame.showing(frame.planes[0].copy()), observation, self.settings.scene.ignore)
 
 
 @dataclass(slots=True)

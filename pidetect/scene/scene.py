@@ -7,7 +7,6 @@ from pidetect.frame import Frame
 from pidetect.kernels import native
 from pidetect.scene.areas import SceneAreas
 from pidetect.scene.episodes import Episodes, FrameTime
-from pidetect.scene.evidence import Evidence, MotionFilter
 from pidetect.scene.observation import Ending, Observation, SceneEvent, SceneObject, TrackEvent
 from pidetect.scene.track_log import TrackLog
 from pidetect.settings.scene import SceneSettings
@@ -18,7 +17,7 @@ ZONE_MEMORY_SECONDS = 3.0
 
 @dataclass(slots=True)
 class _Object:
-    evidence: Evidence
+    evidence: native.Evidence
     log: TrackLog
     zones_passed: dict[str, float] = field(default_factory=dict)
     """When it was last in each zone, while it is not confirmed."""
@@ -27,6 +26,8 @@ class _Object:
 class Scene:
     def __init__(self, settings: SceneSettings, still_seconds: float) -> None:
         self._settings, self._still_seconds = settings, still_seconds
+        self.is_idle = False
+        """Whether the last observation had nothing in it, and nothing is under way."""
         self._episodes = Episodes()
         self._objects: dict[int, _Object] = {}
         self._now = FrameTime(0, 0.0, 0.0)
@@ -34,9 +35,6 @@ class Scene:
         self._tracks: list[TrackEvent] = []
         self._next_id = 1
         self._tracker: native.Tracker | None = None
-        self._idle: Observation | None = None
-        """The last observation, if there was nothing in it and nothing is under way."""
-        self._idle_clock = 0.0
         self._layout = ((1, 1), (1, 1), 1)
         """The frame's height and width, the same in cells, and a cell's side."""
         self._apply_settings()
@@ -47,9 +45,8 @@ class Scene:
         self._events += self._episodes.end(removed, self._now, "zone_removed")
         self._settings, self._still_seconds = settings, still_seconds
         self._apply_settings()
-        self._idle = None
         for each in self._objects.values():
-            each.log.review_zones()
+            each.log.trail.mark()  # so that where it stands is checked against the new zones
 
     def forget_objects(self) -> None:
         """Give up every track. Their last events come with the next frame's."""
@@ -64,16 +61,12 @@ class Scene:
         self._events += self._episodes.end_all(self._now, reason)
         return Ending(*self._take_events())
 
-    def observe(self, result: Result, frame: Frame) -> Observation:
-        """Take in a frame and the detector's result for it.
+    def skip_to(self, clock: float, result: Result) -> None:
+        """While `is_idle`, this does for any number of frames with the same empty result."""
+        self._filter.next_frame(result, clock)
 
-        While nothing is under way, the same result again gives the same observation again.
-        """
-        if idle := self._idle:
-            if result is idle.result:
-                self._idle_clock = frame.clock
-                return idle
-            self._filter.next_frame(idle.result, self._idle_clock)
+    def observe(self, result: Result, frame: Frame) -> Observation:
+        """Take in a frame and the detector's result for it."""
         now = self._now = FrameTime(frame.index, frame.time, frame.clock)
         if result.scene_change:
             self.forget_objects()
@@ -94,14 +87,12 @@ class Scene:
         has_foreground = tracker.has_foreground or bool(result.foreground.any())
         zones = {name: name in self._episodes for name in self._settings.zones}
         motion = None in self._episodes
-        observation = Observation(result, has_foreground, objects, events, motion, zones, track_events)
-        is_busy = has_foreground or motion or self._objects or events or track_events
-        self._idle, self._idle_clock = None if is_busy else observation, now.clock
-        return observation
+        self.is_idle = not (has_foreground or motion or self._objects or events or track_events)
+        return Observation(result, has_foreground, objects, events, motion, zones, track_events)
 
     def _apply_settings(self) -> None:
         self._areas = SceneAreas(self._settings, *self._layout)
-        self._filter = MotionFilter(self._settings, self._still_seconds, *self._layout[0])
+        self._filter = native.MotionFilter(self._settings, self._still_seconds, *self._layout[0])
 
     def _tracker_for(self, result: Result) -> native.Tracker:
         layout = (result.shape, result.confidence.shape, result.cell)
@@ -118,7 +109,7 @@ class Scene:
         known = self._objects.get(track.id) or self._add(track)
         confirmed = known.evidence.update(self._filter)
         box = self._areas.box_of(track)
-        known.log.record(self._now, box)
+        known.log.trail.record(self._now, box)
         if not track.is_established and not confirmed and track.area < self._filter.min_area:
             return None
         zones = self._areas.zones
@@ -138,9 +129,9 @@ class Scene:
         parent = self._objects.get(track.parent)
         left_in = parent.log.episode if parent else None
         log = TrackLog(track, self._layout[2], self._now, self._areas.box_of(track), left_in)
-        added = self._objects[track.id] = _Object(
-            Evidence(track, parent.evidence if parent else None, self._areas.is_near_border(track.box)), log
-        )
+        is_entering = self._areas.is_near_border(track.box)
+        evidence = native.Evidence(track, parent.evidence if parent else None, is_entering)
+        added = self._objects[track.id] = _Object(evidence, log)
         return added
 
     def _take_zones_passed(self, known: _Object, found: SceneObject) -> list[str]:

@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pidetect import Detector, fast
+from pidetect import Detector, MotionDetector, fast
 from pidetect.camera.mock import MockScene
 from pidetect.detect import auto
 from pidetect.frame import Frame
 from pidetect.lab.dataset import find_videos
+from pidetect.pipeline import Pipeline
+from pidetect.settings.schema import Settings
 from tests.support import accuracy
 from tests.support.pictures import wallpaper
 from tests.support.scenes import play
@@ -175,17 +177,19 @@ def test_a_wider_frame_finds_a_smaller_thing():
 def test_skipping_quiet_frames_delays_nothing(scene, monkeypatch):
     shots = list(islice(play(scene, fps=FPS), 14 * FPS))
 
-    def first_seen(all_keypoints):
-        detector = Detector()
-        results = [detector.process_planes((shot.bgr,), shot.time, all_keypoints) for shot in shots]
-        seen = [(result.mask & shot.truth).any() for result, shot in zip(results, shots, strict=True)]
-        return seen.index(True), len(set(map(id, results)))
+    def first_seen(results):
+        return [(result.mask & shot.truth).any() for result, shot in zip(results, shots, strict=True)].index(
+            True
+        )
 
-    (skipping, distinct), (with_keypoints, _) = first_seen(False), first_seen(True)
+    pipeline, detector = Pipeline(Settings()), Detector()
+    skipping = [pipeline.process(shot.frame).result for shot in shots]
+    for skipped, shot in zip(skipping, shots, strict=True):
+        assert np.array_equal(skipped.confidence, detector.process(shot.bgr, shot.time).confidence)
+    assert len(set(map(id, skipping))) < len(shots) - FPS
     monkeypatch.setattr(auto, "LONGEST_QUIET_SECONDS", 0)
-    never_skipping, _ = first_seen(False)
-    assert skipping == with_keypoints <= never_skipping
-    assert distinct < len(shots) - FPS
+    detector = Detector()
+    assert first_seen(skipping) <= first_seen([detector.process(shot.bgr, shot.time) for shot in shots])
 
 
 def test_a_quiet_frame_still_has_its_own_keypoints():
@@ -204,8 +208,8 @@ def test_something_put_down_in_a_quiet_room_soon_after_the_start_stays_foregroun
 
 
 def test_the_models_see_ever_fewer_frames_of_a_scene_that_stays_quiet():
-    room, detector = wallpaper(320, 240), Detector()
-    results = [detector.process_planes((room,), index / FPS, False) for index in range(40 * FPS)]
+    room, detector = wallpaper(320, 240), MotionDetector(fps=FPS)
+    results = [detector.process(room) for _ in range(40 * FPS)]
     seen = [index / FPS for index in range(1, len(results)) if results[index] is not results[index - 1]]
     assert np.diff(seen)[-5:] == pytest.approx([2, 4, 8, 8, 8], abs=0.3)
 

@@ -57,7 +57,7 @@ def test_every_cell_is_as_numpy_has_it(kernels, network, shape):
     auto = kernels.Auto(*shape[::-1], True, packed(network))
     shares, values = set(), set()
     for index, frame in enumerate(eventful_clip(*shape)):
-        auto.apply((frame,), 20, 1.0, False, True)
+        auto.apply((frame,), 20, 1.0, False)
         if index % 6 == 3:
             layers = untiled(*auto.inspect())
             rows, columns = layers.confidence.shape

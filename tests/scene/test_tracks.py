@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pidetect.errors import SettingsError
+from pidetect.kernels import native
 from pidetect.scene.areas import CountingLine
-from pidetect.scene.polylines import outline_of, simplified
+from pidetect.scene.outline import outline_of
 from pidetect.settings.scene import SceneSettings
 from pidetect.settings.validate import changed
 from tests.support.masks import (
@@ -165,7 +166,8 @@ def test_a_round_trip_crosses_a_long_line_as_often_each_way(stops):
 
 def test_a_simplified_line_keeps_its_bends():
     along = list(range(100))
-    assert simplified(along, np.interp(along, (0, 30, 70, 99), (0, 50, 50, 0)), 4) == [0, 30, 70, 99]
+    points = [(each, np.interp(each, (0, 30, 70, 99), (0, 50, 50, 0)), 0) for each in along]
+    assert native.simplified(points, 4) == [0, 30, 70, 99]
 
 
 def test_an_outline_fits_its_shape():

@@ -3,7 +3,6 @@
 import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from functools import cache, partial
 
 import cv2
@@ -36,7 +35,7 @@ def relit(frame: Frame, truth: Truth | None) -> Sample:
     gain = 1 - 0.175 * (1 - np.cos(2 * np.pi * (frame.index / 150 - x / 2)))
     gain *= 0.7 if frame.index // 250 % 2 else 1
     rows = frame.planes[0].reshape(frame.height, -1) * gain.repeat(3).astype(np.float32)
-    return replace(frame, planes=(rows.astype(np.uint8).reshape(frame.planes[0].shape),)), truth
+    return frame.showing(rows.astype(np.uint8).reshape(frame.planes[0].shape)), truth
 
 
 def regraded(frame: Frame, truth: Truth | None) -> Sample:
@@ -47,21 +46,21 @@ def regraded(frame: Frame, truth: Truth | None) -> Sample:
     curves = (
         255 * np.linspace(0, 1, 256)[:, None, None] ** random.uniform(0.7, 1.4) * random.uniform(0.85, 1.1, 3)
     )
-    return replace(frame, planes=(cv2.LUT(frame.planes[0], curves.clip(0, 255).astype(np.uint8)),)), truth
+    return frame.showing(cv2.LUT(frame.planes[0], curves.clip(0, 255).astype(np.uint8))), truth
 
 
 def yuv420(frame: Frame, truth: Truth | None) -> Sample:
     y, v, u = cv2.split(cv2.cvtColor(frame.planes[0], cv2.COLOR_BGR2YCrCb))
     u, v = (cv2.resize(plane, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA) for plane in (u, v))
-    return replace(frame, planes=(y, u, v)), truth
+    return frame.showing(y, u, v), truth
 
 
 def grey(frame: Frame, truth: Truth | None) -> Sample:
-    return replace(frame, planes=(frame.grey(),)), truth
+    return frame.showing(frame.grey()), truth
 
 
 def flipped(frame: Frame, truth: Truth | None) -> Sample:
-    turned = replace(frame, planes=(cv2.flip(frame.planes[0], -1),))
+    turned = frame.showing(cv2.flip(frame.planes[0], -1))
     return turned, truth and Truth(truth.positive[::-1, ::-1], truth.negative[::-1, ::-1])
 
 
@@ -74,9 +73,7 @@ def resized(scale: float, frame: Frame, truth: Truth | None) -> Sample:
     def nearest(flags: np.ndarray) -> np.ndarray:
         return cv2.resize(flags.view(np.uint8), size, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
 
-    return replace(frame, planes=(picture,)), truth and Truth(
-        nearest(truth.positive), nearest(truth.negative)
-    )
+    return frame.showing(picture), truth and Truth(nearest(truth.positive), nearest(truth.negative))
 
 
 @cache
@@ -88,7 +85,7 @@ def noisier(frame: Frame, truth: Truth | None) -> Sample:
     picture = frame.planes[0]
     start = np.random.default_rng(frame.index).integers(picture.size)
     grain = _grain(picture.size)[start : start + picture.size].reshape(picture.shape)
-    return replace(frame, planes=(cv2.add(picture, grain, dtype=cv2.CV_8U),)), truth
+    return frame.showing(cv2.add(picture, grain, dtype=cv2.CV_8U)), truth
 
 
 def skipping(frame: Frame, truth: Truth | None) -> Sample | None:

@@ -144,7 +144,7 @@ class Alteration:
                 picture = cv2.resize(
                     picture, None, fx=self.scale, fy=self.scale, interpolation=cv2.INTER_AREA
                 )
-                frame = replace(frame, planes=(cv2.flip(picture, 1) if self.flip else picture,))
+                frame = frame.showing(cv2.flip(picture, 1) if self.flip else picture)
             yield frame
 
 

@@ -85,7 +85,7 @@ class ControlServer:
         self._pause = pause
         self._changed = threading.Condition()
         self._configurations = 0
-        self._queues: tuple[_FrameQueue, ...] = ()  # replaced whole, so that `offer` needs no lock
+        self.queues: tuple[_FrameQueue, ...] = ()  # replaced whole, so that `offer` needs no lock
         self._client_slots = threading.Semaphore(MAX_CLIENTS)
         self._stream_slots = threading.Semaphore(MAX_STREAMS)
         self._closed = False
@@ -94,7 +94,7 @@ class ControlServer:
 
     def offer(self, frame: Frame, observation: Observation) -> None:
         kept = None
-        for queue in self._queues:
+        for queue in self.queues:
             if queue.has_room_for(frame):
                 kept = kept or frame.copy()
                 queue.frames.put((kept, observation))
@@ -214,9 +214,9 @@ class ControlServer:
     def _subscription(self, backlog_bytes: int) -> Iterator[_FrameQueue]:
         queue = _FrameQueue(backlog_bytes)
         with self._changed:
-            self._queues += (queue,)
+            self.queues += (queue,)
         try:
             yield queue
         finally:
             with self._changed:
-                self._queues = tuple(other for other in self._queues if other is not queue)
+                self.queues = tuple(other for other in self.queues if other is not queue)
