@@ -46,7 +46,7 @@ class Pipeline:
         return self._observation
 
     def segment(self, frame: Frame) -> Result:
-        """The first half of `process`: the foreground, outside the ignored areas."""
+        """The first half of `process`, for any frame: the foreground, outside the ignored areas."""
         if frame.planes[0].shape != self._shape:
             self._reshape(frame.planes[0].shape)
         result = self.detector.process_planes(frame.planes, frame.clock)

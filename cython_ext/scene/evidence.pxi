@@ -25,7 +25,7 @@ cdef double QUICKEST_SECONDS = 0.22  # evidence builds no faster, so a flash is 
 
 cdef double PRESENCE_SECONDS = 0.35  # how long something certain of size 1 or more must last
 cdef double ENTRY_SECONDS = 0.24  # the same if it came in at the border; dust and insects appear from nowhere
-cdef double LONGEST_WAIT_SECONDS = 2.5  # for anything; flakes, insects and beams seldom stay longer
+cdef double LONGEST_WAIT_SECONDS = 2  # for anything; flakes, insects and beams seldom stay longer
 cdef double LIVELY = 0.4  # a large object's time counts in full while this share of it changes
 cdef double LIFELESS = 0.3  # and for this much while it stands still, as a damaged frame's smear does
 cdef double LIVELY_SECONDS = 1.0 / 15  # less change is asked of frames that are closer together than this

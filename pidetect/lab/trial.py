@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from pidetect.arrays import Flags
+from pidetect.detect.result import FOREGROUND_CONFIDENCE, Result
 from pidetect.lab.examples import Example
 from pidetect.lab.parallel import Tick
 from pidetect.lab.scoring import Score
@@ -91,8 +92,12 @@ def run_trials(example: Example, choices: Sequence[Settings], zone: str | None, 
     labels = _Labels([(0, inf)] if example.has_motion else [], 0 if isinstance(example.source, Path) else inf)
     for frame, truth in example.samples(choices[0].camera):
         results = {detector: pipeline.segment(frame) for detector, pipeline in pipelines.items()}
+        is_empty = {detector: _is_empty(result) for detector, result in results.items()}
         for detector, run in runs:
-            run.add(run.scene.observe(results[detector], frame), frame.clock)
+            if is_empty[detector] and run.scene.is_idle:
+                run.scene.skip_to(frame.clock, results[detector])
+            else:
+                run.add(run.scene.observe(results[detector], frame), frame.clock)
         if truth:
             for detector, result in results.items():
                 scores[detector].add(result, truth)
@@ -100,3 +105,7 @@ def run_trials(example: Example, choices: Sequence[Settings], zone: str | None, 
             labels.add(truth.positive & within, frame.clock)
         tick()
     return [run.judged(labels, scores[detector].mask.f1) for detector, run in runs]
+
+
+def _is_empty(result: Result) -> bool:
+    return not result.scene_change and bool(result.confidence.max() < FOREGROUND_CONFIDENCE)

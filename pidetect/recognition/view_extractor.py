@@ -128,9 +128,9 @@ class ViewExtractor:
         state = self._objects[seen.id]
         state.due = frame.clock + state.wait
         state.wait = min(state.wait * BACK_OFF, MAX_WAIT_SECONDS)
+        # All within a body's region moves with it, even where the mask has a hole.
+        keypoints = np.vstack([now.keypoints, now.background])
         for body in self._bodies(seen, now):
-            # All within the region moves with the body, even where the mask has a hole.
-            keypoints = np.vstack([now.keypoints, now.background])
             features = describe(now.grey, body.region & self._visible, keypoints)
             shape = (body.region & now.mask) > 0
             outline = tuple(outline_of(shape)) if shape.any() else ()

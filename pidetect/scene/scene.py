@@ -62,7 +62,7 @@ class Scene:
         return Ending(*self._take_events())
 
     def skip_to(self, clock: float, result: Result) -> None:
-        """While `is_idle`, this does for any number of frames with the same empty result."""
+        """While `is_idle`, this does for any number of frames that have no foreground."""
         self._filter.next_frame(result, clock)
 
     def observe(self, result: Result, frame: Frame) -> Observation:

@@ -175,6 +175,13 @@ def test_raw_yuv420_is_read_in_place(tmp_path, size):
     assert not any(plane.flags.writeable for plane in planes)
 
 
+@pytest.mark.parametrize("batch_bytes", [1, 30_000, 65_536])
+def test_raw_yuv420_keeps_its_order_from_batch_to_batch(tmp_path, monkeypatch, batch_bytes):
+    monkeypatch.setattr("pidetect.camera.y4m.BATCH_BYTES", batch_bytes)
+    video = recording(encode_numbered(tmp_path / "a.y4m", "-pix_fmt", "yuvj420p"))
+    assert [(number_of(frame), frame.clock) for frame in video] == [(n, n / video.fps) for n in range(20)]
+
+
 def test_raw_yuv420_may_have_tags_on_its_frames(tmp_path):
     path = encode_numbered(tmp_path / "a.y4m", "-pix_fmt", "yuvj420p")
     path.write_bytes(path.read_bytes().replace(b"FRAME\n", b"FRAME Ip\n"))

@@ -18,6 +18,7 @@ from pidetect.settings.schema import Settings
 from tests.support import accuracy
 from tests.support.pictures import wallpaper
 from tests.support.scenes import play
+from tests.support.stage import photograph
 
 FPS = 15
 
@@ -212,6 +213,18 @@ def test_the_models_see_ever_fewer_frames_of_a_scene_that_stays_quiet():
     results = [detector.process(room) for _ in range(40 * FPS)]
     seen = [index / FPS for index in range(1, len(results)) if results[index] is not results[index - 1]]
     assert np.diff(seen)[-5:] == pytest.approx([2, 4, 8, 8, 8], abs=0.3)
+
+
+@pytest.mark.parametrize("view", ["building", "street", "lawn"])
+def test_a_fine_grey_pattern_leaves_no_holes(view):
+    room = cv2.resize(photograph(view), (640, 480), interpolation=cv2.INTER_AREA)
+    pattern = np.random.default_rng(0).integers(60, 190, (80, 80, 1), np.uint8).repeat(3, 0).repeat(3, 1)
+    detector, covered = warmed_up(room), []
+    for left in range(0, 400, 13):
+        frame = room.copy()
+        frame[120:360, left : left + 240] = pattern
+        covered.append((detector.process(frame).mask[120:360, left : left + 240] > 0).mean())
+    assert np.mean(covered) > 0.93
 
 
 def test_something_longer_than_the_network_sees_is_found_from_end_to_end():

@@ -2,10 +2,12 @@ import numpy as np
 import pytest
 
 from pidetect.camera.mock import MockRecording, MockScene
+from pidetect.frame import Frame
 from pidetect.overlay import BLUE, GREEN, RED, draw_overlay
 from pidetect.pipeline import Pipeline
 from pidetect.settings.load import Sources, changed
 from tests.support.masks import events_of, story
+from tests.support.pictures import wallpaper
 from tests.support.scenes import play
 
 PLAIN_MODES = ["lfbbm+", "pbas", "lfbbm", "mog", "framediff"]
@@ -75,3 +77,19 @@ def test_the_overlay_shows_keypoints_boxes_and_zones():
     assert tuple(picture[y + height // 2, x]) == GREEN
     assert picture[120, 300, 2] > 200 > picture[120, 300, 0]
     assert np.array_equal(frame.planes[0], untouched)
+
+
+@pytest.mark.parametrize("change", ["size", "settings", "relearn"])
+def test_a_change_is_not_passed_over_as_a_quiet_frame(change):
+    pipeline, room = Pipeline(settings_with()), wallpaper(320, 240)
+    *_, before, quiet = (pipeline.process(Frame(n, n / 15, n / 15, (room,))) for n in range(50))
+    assert quiet is before
+    if change == "size":
+        room = room[:200]
+    elif change == "settings":
+        pipeline.configure(settings_with(scene_zones={"top": TOP}))
+    else:
+        pipeline.relearn()
+    seen = pipeline.process(Frame(50, 50 / 15, 50 / 15, (room,)))
+    assert (seen.result.shape, seen.result.settled) == (room.shape[:2], change == "settings")
+    assert ("top" in seen.zones) == (change == "settings")

@@ -170,6 +170,13 @@ def test_a_simplified_line_keeps_its_bends():
     assert native.simplified(points, 4) == [0, 30, 70, 99]
 
 
+@given(st.lists(st.integers(0, 500), min_size=1, max_size=60), st.floats(0, 50))
+def test_a_simplified_line_stays_within_its_tolerance(xs, tolerance):
+    kept = native.simplified([(along, x, 0) for along, x in enumerate(xs)], len(xs), tolerance)
+    assert (kept[0], kept[-1]) == (0, len(xs) - 1)
+    assert np.abs(np.interp(range(len(xs)), kept, np.take(xs, kept)) - xs).max() <= tolerance + 1e-9
+
+
 def test_an_outline_fits_its_shape():
     shape = cv2.ellipse(np.zeros((90, 60), np.uint8), ((30, 45), (30, 80), 20), 1, -1)
     corners = outline_of(shape.astype(bool))
