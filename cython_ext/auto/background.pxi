@@ -137,8 +137,16 @@ cdef class BackgroundModel:
                     mean = relit_chroma(mean, gain, w_all(NO_CAST), zero)
                 else:
                     mean = relit_luma(mean, gain, zero)
-                v_store(target + at, v_select(v_load(frozen + at), mean, v_load(level + at)))
+                mean = v_select(v_load(frozen + at), mean, v_load(level + at))
+                if not channel:  # taken below CLIPPED, it would be expected far too dark
+                    mean = v_max(mean, v_and(v_load(base + at), self.is_washed_out(at)))
+                v_store(target + at, mean)
             follow(self.cells, self.mean_of(channel), target, rate, stale, correction)
+
+    cdef inline vec is_washed_out(self, Py_ssize_t at) noexcept nogil:
+        """Where the mean is clipped, and the frame is at least as bright as this light would make it."""
+        cdef vec is_clipped = v_at_least(v_load(self.base.layers[0] + at), v_all(CLIPPED))
+        return v_and(is_clipped, v_at_least(v_load(self.residual.layers[0] + at), v_all(NEUTRAL)))
 
     cdef void keep_former(
         self, const uint8_t* outliers, const uint8_t* flips, const uint8_t* frozen

@@ -85,10 +85,14 @@ def test_a_box_is_outlined_at_any_size_in_any_light_and_through_shake(size, plac
 
 def test_sensitivity_finds_fainter_things():
     background = np.tile(np.linspace(0, 200, 320).astype(np.uint8), (240, 1))
-    frame = background.copy()
-    frame[100:110, 150:160] += 6
-    found = [warmed_up(background, sensitivity=each).process(frame).mask.any() for each in (1, 2)]
-    assert found == [False, True]
+
+    def is_found(contrast, sensitivity):
+        frame = background.copy()
+        frame[100:110, 150:160] += contrast
+        return warmed_up(background, sensitivity=sensitivity).process(frame).mask.any()
+
+    low, usual, high = (next(n for n in range(1, 40) if is_found(n, each)) for each in (0.5, 1, 2))
+    assert low > usual > high
 
 
 def test_a_sudden_rise_in_noise_is_not_foreground():
@@ -117,9 +121,16 @@ def test_the_true_background_is_welcomed_back():
     lit = unlit.copy()
     lit[100:130, 150:180] = 220
     detector = warmed_up(lit)
-    off, on = ([detector.process(frame).mask.any() for _ in range(3 * FPS)] for frame in (unlit, lit))
+    off, on = ([detector.process(frame).mask.any() for _ in range(30 * FPS)] for frame in (unlit, lit))
     assert on[0]
-    assert not off[-1] and not on[-1]
+    assert not any(off[3 * FPS :] + on[3 * FPS :])
+
+
+def test_a_sky_that_was_overexposed_at_start_up_is_background():
+    view = cv2.resize(photograph("street"), (320, 240), interpolation=cv2.INTER_AREA)
+    detector, glare = Detector(fps=FPS), cv2.convertScaleAbs(view, alpha=2.5, beta=70)
+    shares = [detector.process(frame).mask.mean() / 255 for frame in [glare] * 2 + [view] * 12 * FPS]
+    assert np.mean(shares) < 0.003
 
 
 def test_someone_who_hides_a_bare_rooms_only_picture_is_no_scene_change():
@@ -159,11 +170,12 @@ def test_a_view_that_comes_back_needs_no_warm_up():
 
 
 def test_a_wider_frame_finds_a_smaller_thing():
-    def is_found(width):
-        street = wallpaper(1280, 720, 80)
+    street = wallpaper(1280, 720, 80)
+
+    def is_found(side, width):
         frames = [street.copy() for _ in range(6)]
         for step, frame in enumerate(frames):
-            frame[400:406, 600 + 8 * step :][:, :6] = 10
+            frame[400:, 600 + 8 * step :][:side, :side] = 10
         empty, *visited = (
             cv2.resize(each, (width, width * 9 // 16), interpolation=cv2.INTER_AREA)
             for each in (street, *frames)
@@ -171,7 +183,8 @@ def test_a_wider_frame_finds_a_smaller_thing():
         detector = warmed_up(empty)
         return sum(detector.process(frame).mask.any() for frame in visited) >= 4
 
-    assert [is_found(width) for width in (320, 1280)] == [False, True]
+    narrow, wide = (next(side for side in range(2, 12) if is_found(side, width)) for width in (320, 1280))
+    assert wide < narrow and wide <= 6
 
 
 @pytest.mark.parametrize("scene", ["walker", "distant_walker", "creeper", "plain_wall", "fog", "quick_dusk"])
