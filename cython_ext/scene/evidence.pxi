@@ -6,16 +6,16 @@
 #
 # Distances are in sides. The constants were set on the cases and clips of benchmarks/events.py.
 
-cdef double LARGEST_SIZE = 3  # anything larger counts as this large
+cdef double LARGEST_SIZE = 4  # anything larger counts as this large
 cdef double SURE = 0.92  # the mean confidence that counts in full; the threshold's 0.5 counts for nothing
 cdef double SMALL_POWER = 0.5  # a speck's certainty is its share of the way from 0.5 to SURE, to this power
-cdef double LARGE_POWER = 4  # what that gains by size 1; what is left of shadows and beams is large, at 0.65
-cdef double DIM_SIZE = 0.45  # up to here, movement counts as a speck's, so a dim animal is found if it lasts
+cdef double LARGE_POWER = 3.5  # what that gains by size 1; the remains of shadows are large, at 0.65
+cdef double DIM_SIZE = 0.4  # up to here, movement counts as a speck's, so a dim animal is found if it lasts
 cdef double DIM_CHANGE = 0.3  # a larger one gets this share of that if all of it changes, unlike a shadow
-cdef double PLAIN_TRUST = 0.2  # the weight of the papers' modes, which call every speck certain
+cdef double PLAIN_TRUST = 0.25  # the weight of the papers' modes, which call every speck certain
 cdef double LOOMING = 0.72  # the confidence from which the largest tracks count while the view is in doubt
 
-cdef double TRAVEL_GAIN = 12  # the evidence in going one side, at size 1; it scales with the object's length
+cdef double TRAVEL_GAIN = 10  # the evidence in going one side, at size 1; it scales with the object's length
 cdef double FULL_SPEED = 2  # sides a second, as a walker goes; more proves nothing, as near things are fast
 cdef double JITTER = 0.12  # the first so many sides of travel count for nothing
 cdef double GROWTH_CREDIT = 0.3  # the share of a box's growth that is travel, for what comes straight on

@@ -3,6 +3,7 @@
 cdef double UNIT_SHARE = 0.01  # of the picture, for a size of 1: someone a quarter as tall as the picture
 cdef double LASTING_SECONDS = 0.4  # with `min_travel` at 0, anything that lasts this long is motion
 cdef double SLOW_FRAME_SECONDS = 0.5  # frames this far apart show no course, and one sighting may be all
+cdef double QUICK_FRAME_SECONDS = 0.1  # and frames up to this far apart show it in full
 cdef double ERRATIC = 0.25  # a track that is no steadier than this keeps no course at all, as a moth does not
 cdef double LARGEST_CLUTTER = 0.15  # the size above which many things are taken for a crowd instead
 cdef double CLUTTER_FACTOR = 4  # a track must be so many times the clutter's area to keep half of its weight
@@ -48,6 +49,6 @@ cdef class MotionFilter:
     cdef double course(self, Track track) noexcept:
         """How well it keeps to its course, from 0 to 1. Frames that are far apart cannot show that."""
         cdef double kept = (track.steadiness - ERRATIC) / (1 - ERRATIC)
-        cdef double slowness = min(self.interval / SLOW_FRAME_SECONDS, 1)
-        kept = max(kept, slowness * slowness)
+        cdef double late = self.interval - QUICK_FRAME_SECONDS
+        kept = max(kept, clip(late / (SLOW_FRAME_SECONDS - QUICK_FRAME_SECONDS), 0, 1))
         return kept * sqrt(kept)

@@ -73,8 +73,17 @@ cdef class Track:
     cdef Rect place_after(self, double seconds) noexcept:
         return shifted(self.place, self.velocity_x * seconds, self.velocity_y * seconds)
 
+    cdef double speed(self) noexcept:
+        """In sides a second."""
+        return hypot(self.velocity_x, self.velocity_y) / side_of(self.place)
+
+    cdef double inertia(self) noexcept:
+        """How far its prediction is trusted, from 0 to 1."""
+        return clip((self.steadiness - UNSTEADY) / (STEADY - UNSTEADY), 0, 1)
+
     cdef Rect within_picture(self, Rect box) noexcept:
-        return Rect(whole_pixels(box.x, self.foreground.width), whole_pixels(box.y, self.foreground.height))
+        box.x, box.y = whole_pixels(box.x, self.foreground.width), whole_pixels(box.y, self.foreground.height)
+        return box
 
     cdef void predict(self, double clock) noexcept:
         self.predicted = self.place_after(clock - self.seen)
@@ -98,9 +107,8 @@ cdef class Track:
 
     cdef void correct(self, Rect seen, double elapsed) noexcept:
         cdef double age = self.seen - self.born, rate = gain(elapsed, min(age, APPEARANCE_SECONDS))
-        cdef double inertia = clip((self.steadiness - UNSTEADY) / (STEADY - UNSTEADY), 0, 1)
+        cdef double inertia = self.inertia(), overlap = iou(self.predicted, seen)
         cdef Rect picture = self.foreground.extent, place
-        cdef double overlap = iou(self.predicted, seen)
         self.steadiness += rate * (overlap - self.steadiness)
         place.x = corrected(self.predicted.x, seen.x, elapsed, inertia, picture.x.high)
         place.y = corrected(self.predicted.y, seen.y, elapsed, inertia, picture.y.high)

@@ -128,6 +128,7 @@ cdef class Tracker:
             expected = track.place  # it has stopped
         cdef double overlap = iou(expected, box), away = distance(expected, box) / side_of(expected)
         cdef double speed = SEARCH_SPEED if track.seen > track.born else FIRST_SEARCH_SPEED
+        speed += (1 - track.inertia()) * track.speed()  # an unsteady track may turn any way
         if overlap == 0 and away > SEARCH_MARGIN + speed * unseen:
             return INFINITY
         cdef double unlike = fabs(log(area_of(box) / area_of(expected)))
@@ -242,7 +243,7 @@ cdef class Tracker:
     cdef bint is_two(self, Track track) noexcept:
         """Whether its silhouette has by now had a notch in one place for long enough."""
         cdef Silhouette shape = track.silhouette
-        cdef bint is_moving = hypot(track.velocity_x, track.velocity_y) > SPLIT_SPEED * side_of(track.place)
+        cdef bint is_moving = track.speed() > SPLIT_SPEED
         if not (shape.notch and is_moving and track.is_established) or track.hidden > MOST_HIDDEN:
             track.notched = max(track.notched - self.interval, 0)
             return False

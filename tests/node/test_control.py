@@ -148,13 +148,13 @@ def test_with_no_frames_a_client_hears_why(monkeypatch):
 def test_a_client_that_never_reads_holds_up_no_frame_and_little_memory():
     with serve("name=a") as server, sockets.connect(server.path, DEADLINE) as stuck:
         send(stuck, Command.FRAMES)
-        (queue,) = wait_until(lambda: server._queues)
+        (queue,) = wait_until(lambda: server.queues)
         for _ in range(1000):
             server.offer(BLANK, None)
         assert 0 < queue.frames.qsize() * 640 * 480 <= server_module.STREAM_BACKLOG_BYTES + 640 * 480
         assert found() == "a"
         stuck.close()
-        wait_until(lambda: not server._queues)
+        wait_until(lambda: not server.queues)
 
 
 def test_recordings_are_limited_in_number():

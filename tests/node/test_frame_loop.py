@@ -21,7 +21,7 @@ FURNISHED = np.pad(np.full((20, 20), 200, np.uint8), ((20, 20), (30, 30)))
 def foreground_in_the_last(*steps):
     """Each step is a picture, or something to do during the wait for the next."""
     uplink, ended = Mock(), threading.Event()
-    loop = FrameLoop(SETTINGS, uplink, Mock(), on_end=ended.set)
+    loop = FrameLoop(SETTINGS, uplink, Mock(), on_change=ended.set)
 
     def frames():
         for index, step in enumerate(steps):

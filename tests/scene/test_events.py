@@ -92,17 +92,17 @@ def test_starts_and_ends_pair_up_whatever_happens(frames):
             assert end.duration >= 0
 
 
-def test_an_empty_result_that_is_repeated_changes_no_event():
-    def observations(empty):
+def test_skipping_empty_frames_while_idle_changes_no_event():
+    def observations(skips):
         scene = scene_with()
-        results = [result_of(walker(n / 15 % 20 - 3)) for n in range(35 * 15)]
-        return [
-            observe(scene, result if result.confidence.any() else empty(), n, n / 15)
-            for n, result in enumerate(results)
-        ]
+        for n in range(35 * 15):
+            result = result_of(walker(n / 15 % 20 - 3))
+            if skips and scene.is_idle and not result.confidence.any():
+                scene.skip_to(n / 15, result)
+            else:
+                yield observe(scene, result, n, n / 15)
 
-    same = result_of([])
-    repeated, fresh = observations(lambda: same), observations(lambda: result_of([]))
-    assert story(fresh) == [("start", None), ("end", None)] * 2
-    assert (events_of(repeated), tracks_of(repeated)) == (events_of(fresh), tracks_of(fresh))
-    assert repeated[10] is repeated[20]
+    some, every = list(observations(skips=True)), list(observations(skips=False))
+    assert story(every) == [("start", None), ("end", None)] * 2
+    assert (events_of(some), tracks_of(some)) == (events_of(every), tracks_of(every))
+    assert len(some) < len(every) / 2
