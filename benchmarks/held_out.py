@@ -20,6 +20,7 @@ from pidetect.detect.auto import Auto
 from pidetect.detect.network import INPUTS, packed, read_weights
 from pidetect.lab.dataset import find_videos
 from pidetect.settings.detector import DetectorSettings
+from pidetect.settings.keys import keys_of
 from tests.support.accuracy import measure
 
 HALVES = (
@@ -30,7 +31,7 @@ BLANKED = {
     "auto": [],
     "without LFBBM+'s layers": [name for name in INPUTS if name.startswith(("known", "novel"))],
 }
-HIGHEST_THRESHOLD = 254
+HIGHEST_THRESHOLD = keys_of(DetectorSettings)["threshold"].kind.le
 FOLDER = Path(__file__).parents[1] / "build/held_out"
 
 

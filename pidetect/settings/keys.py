@@ -122,7 +122,10 @@ def find_key(section: type[Section], name: str) -> tuple[Key, str | None]:
     for key in keys.values():
         if key.is_table and name.startswith(f"{key.name}."):
             return key, name.removeprefix(f"{key.name}.")
-    raise BadSettingError(name, f"{quoted(name)} is not a setting; {_hint(name, list(keys))}")
+    tables = [key.name for key in keys.values() if key.is_table]
+    table = next((each for each in tables if name.startswith(f"{each.rpartition('.')[2]}.")), None)
+    hint = f"the nearest is {table}.NAME" if table else _hint(name, list(keys))
+    raise BadSettingError(name, f"{quoted(name)} is not a setting; {hint}")
 
 
 def _hint(name: str, known: list[str]) -> str:

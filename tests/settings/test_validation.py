@@ -67,6 +67,7 @@ def test_values_as_people_type_them(key, typed, meant):
         ("detector.fps=5", ["nearest is camera.fps"]),
         ("mqtt.user=me", ["nearest is mqtt.username"]),
         ("Clips.Enable=1", ["nearest is clips.enabled"]),
+        ("zones.door=[]", ["nearest is scene.zones.NAME"]),
         ("clips.format=mp4", ["[clips] has enabled, "]),
         ("mqtt.broker=hub", ["[mqtt] has host, port"]),
         ("log_level=debug", ["top level", "name, state_dir, camera"]),
