@@ -19,13 +19,20 @@ cdef inline wide signed_product(wide number, wide factor, int shift) noexcept no
     return w_shift_right(w_add(w_product(number, factor), w_all(32768)), shift)
 
 
+cdef inline vec within_gamut(vec chroma, vec luma) noexcept nogil:
+    """Near white, red, green and blue clip one by one, and the colour fades."""
+    cdef vec room = v_sub(v_all(255), luma), twice = v_add_sat(room, room)
+    cdef vec most = v_add_sat(v_all(NEUTRAL), v_sub(room, v_shift_right(room, 2)))
+    return v_min(v_max(chroma, v_sub_sat(v_all(NEUTRAL), v_add_sat(twice, twice))), most)
+
+
 cdef inline vec relit_chroma(vec base, wide gain, wide cast, vec luma) noexcept nogil:
     """The gain deepens a colour, and a cast tints in proportion to brightness. Both are worked in 16ths."""
     cdef wide colour = signed_product(w_sub(v_widen(base), w_all(NEUTRAL)), w_shift_right(gain, 3), 1)
     cdef wide brightness = v_widen(v_add(v_shift_right(luma, 2), v_all(4)))
     cdef wide tint = signed_product(w_sub(w_shift_right(cast, 2), w_all(NO_CAST // 4)), brightness, 3)
     cdef wide raised = w_all((32768 >> 1) + (32768 >> 3) - NO_CAST - 8)
-    return w_narrow(w_shift_right(w_sub_sat(w_add(colour, tint), raised), 4))
+    return within_gamut(w_narrow(w_shift_right(w_sub_sat(w_add(colour, tint), raised), 4)), luma)
 
 
 cdef inline vec outside_range(vec level, const uint8_t* expected, Py_ssize_t stride) noexcept nogil:
@@ -119,8 +126,8 @@ cdef class BackgroundModel:
     ) noexcept nogil:
         """Moves towards what is seen, quickly where `stale`.
 
-        Behind objects it follows only the whole view's light. The local light there is a guess, and is
-        often the object's own shadow or glow.
+        Behind objects, and where the frame is clipped, it follows only the whole view's light. The local
+        light there is a guess, and is often the object's own shadow or glow.
         """
         cdef int16_t rate = rate_for(update, BACKGROUND_MILLISECONDS, 1)
         cdef int16_t correction = rate_for(update, CORRECTION_MILLISECONDS, 1)
@@ -137,11 +144,28 @@ cdef class BackgroundModel:
                     mean = relit_chroma(mean, gain, w_all(NO_CAST), zero)
                 else:
                     mean = relit_luma(mean, gain, zero)
-                mean = v_select(v_load(frozen + at), mean, v_load(level + at))
+                mean = v_select(v_or(v_load(frozen + at), self.is_white(seen, at)), mean, v_load(level + at))
                 if not channel:  # taken below CLIPPED, it would be expected far too dark
                     mean = v_max(mean, v_and(v_load(base + at), self.is_washed_out(at)))
                 v_store(target + at, mean)
             follow(self.cells, self.mean_of(channel), target, rate, stale, correction)
+        if common_gain > UNIT_GAIN:
+            self.rise_past_white(seen.layers[0], common_gain, rate)
+
+    cdef void rise_past_white(self, const uint8_t* luma, uint16_t gain, int32_t rate) noexcept nogil:
+        """Adds what a target of 255 leaves out, so that the mean clips when its true level would."""
+        cdef Py_ssize_t i, at
+        cdef int32_t excess
+        for i in range(self.cells.vectors):
+            if v_any(v_at_least(v_load(luma + i * LANES), v_all(CLIPPED))):
+                for at in range(i * LANES, (i + 1) * LANES):
+                    excess = self.base.layers[0][at] * gain // UNIT_GAIN - 255
+                    if excess > 0 and luma[at] >= CLIPPED:
+                        self.move_mean(at, 0, (excess << FINE_BITS) * rate // WHOLE_RATE)
+
+    cdef inline vec is_white(self, Colours seen, Py_ssize_t at) noexcept nogil:
+        """Where the frame is clipped, as expected."""
+        return v_at_least(v_min(v_load(seen.layers[0] + at), v_load(self.lit.layers[0] + at)), v_all(CLIPPED))
 
     cdef inline vec is_washed_out(self, Py_ssize_t at) noexcept nogil:
         """Where the mean is clipped, and the frame is at least as bright as this light would make it."""
@@ -172,7 +196,9 @@ cdef class BackgroundModel:
 
     cdef inline void shift_cell(self, Py_ssize_t at, int channel, int32_t levels) noexcept nogil:
         """Changes the background so that the cell is expected to be so many levels higher."""
-        cdef int32_t change = levels * (UNIT_GAIN << FINE_BITS) // max(<int32_t>self.gain[at], 1)
+        self.move_mean(at, channel, levels * (UNIT_GAIN << FINE_BITS) // max(<int32_t>self.gain[at], 1))
+
+    cdef inline void move_mean(self, Py_ssize_t at, int channel, int32_t change) noexcept nogil:
         self.means[channel][at] = clamp(self.means[channel][at] + change, 0, 255 << FINE_BITS)
         self.base.layers[channel][at] = rounded(self.means[channel][at])
 

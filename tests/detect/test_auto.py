@@ -133,6 +133,14 @@ def test_a_sky_that_was_overexposed_at_start_up_is_background():
     assert np.mean(shares) < 0.003
 
 
+def test_a_blue_sky_that_is_white_for_some_seconds_is_background():
+    view = cv2.resize(photograph("street"), (320, 240), interpolation=cv2.INTER_AREA) // 2
+    view[:60] = (240, 200, 150)
+    detector, glare = warmed_up(view), cv2.convertScaleAbs(view, alpha=2)
+    shares = [detector.process(frame).mask.mean() / 255 for frame in [glare] * 4 * FPS + [view] * 4 * FPS]
+    assert np.mean(shares) < 0.003
+
+
 def test_someone_who_hides_a_bare_rooms_only_picture_is_no_scene_change():
     room = np.full((240, 320, 3), 150, np.uint8)
     room[70:166, 110:206] = cv2.resize(wallpaper(48, 48), (96, 96))
