@@ -21,7 +21,7 @@ cdef double JITTER = 0.12  # the first so many sides of travel count for nothing
 cdef double GROWTH_CREDIT = 0.3  # the share of a box's growth that is travel, for what comes straight on
 cdef double CHANGE_GAIN = 7  # the evidence in a second for which all of size 1 changes; it scales with area
 cdef double CHANGE_SECONDS = 2  # the time constant of that evidence, so that a rare flicker never adds up
-cdef double QUICKEST_SECONDS = 0.22  # evidence builds no faster, so a flash is not motion; no frame is longer
+cdef double QUICKEST_SECONDS = 0.22  # evidence builds no faster, so a flash is not motion
 
 cdef double PRESENCE_SECONDS = 0.35  # how long something certain of size 1 or more must last
 cdef double ENTRY_SECONDS = 0.24  # the same if it came in at the border; dust and insects appear from nowhere
@@ -92,7 +92,8 @@ cdef class Evidence:
         if clock - self.moved <= (REMNANT_SECONDS if is_remnant else now.still_seconds):
             return True
         self.moved = -INFINITY
-        if counts and advance:
+        # With frames so far apart, a flurry would be motion before it had been seen to move.
+        if counts and (advance or (track.born == clock and now.interval > QUICKEST_SECONDS)):
             now.candidates.append(area)
         return False
 
@@ -137,19 +138,20 @@ cdef class Evidence:
         cdef bint has_jumped = advance > JITTER and track.change < advance * LIVELY and not now.is_plain
         if has_jumped and (size > 1 or track.is_merged):
             advance = 0  # the picture has not: the mask has gained a piece, or the template has slipped
-        self.add_movement(weight, size, advance, min(now.interval, QUICKEST_SECONDS))
+        self.add_movement(weight, size, advance, now.interval)
 
-    cdef void add_movement(self, double weight, double size, double advance, double elapsed) noexcept:
-        cdef double most = elapsed / QUICKEST_SECONDS
+    cdef void add_movement(self, double weight, double size, double advance, double interval) noexcept:
+        cdef double elapsed = min(interval, QUICKEST_SECONDS), most = elapsed / QUICKEST_SECONDS
+        cdef double changing = min(interval, CHANGE_SECONDS / 2)  # as it may have been since the last frame
         # Slow things advance a cell at a time, so a step is spread over the next frames. A leap is lost.
         cdef double rate = TRAVEL_GAIN * weight * sqrt(size), step = FULL_SPEED * elapsed
         cdef double backlog = min(self.backlog + advance, step + JITTER)
         step = min(backlog, step, most / rate) if rate else backlog
         cdef double travel = rate * step
-        cdef double change = min(CHANGE_GAIN * weight * size * self.track.change * elapsed, most - travel)
+        cdef double change = min(CHANGE_GAIN * weight * size * self.track.change * changing, most - travel)
         self.travel += travel
         self.backlog = backlog - step
-        self.change += change - self.change * elapsed / CHANGE_SECONDS
+        self.change += change - self.change * changing / CHANGE_SECONDS
         if self.travel + self.change >= TENTATIVE:
             self.track.is_established = True
 

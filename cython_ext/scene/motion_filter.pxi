@@ -20,7 +20,7 @@ cdef class MotionFilter:
     cdef double unit_area, min_travel, lasting_seconds, confirm_seconds, still_seconds
     cdef double clock, interval  # this frame's, and the seconds since the last
     cdef bint is_plain  # the detector is one of the papers' modes, which give no confidence and no change
-    cdef list candidates  # the areas of this frame's tracks that move, but are not motion
+    cdef list candidates  # the areas of this frame's tracks that may be moving, but are not motion
     cdef double clutter_area
 
     def __cinit__(self, settings, double still_seconds, double height, double width):

@@ -16,6 +16,7 @@ cdef enum:
 
 cdef double GAP_SECONDS = 1.5  # how long an established track lasts unseen
 cdef double LEAST_GAP = 0.3  # seconds. Others last as long as they were seen, and always to the next frame.
+cdef double LEAST_GAP_FRAMES = 2.5  # so that one missed frame ends no track
 cdef double SEARCH_MARGIN = 0.5  # how far from its predicted place a track is looked for
 cdef double SEARCH_SPEED = 2  # sides a second, added to that
 cdef double FIRST_SEARCH_SPEED = 25  # the same while its velocity is unknown: a small bird in flight
@@ -105,12 +106,12 @@ cdef class Tracker:
     cdef int predict(self, double clock) except -1:
         """Moves each track on, and ends those that have been unseen too long or have left the picture."""
         cdef Track track
-        cdef double patience
+        cdef double patience, least = max(LEAST_GAP, LEAST_GAP_FRAMES * (clock - self.clock))
         cdef bint is_in_view, is_awaited
         tracks, self.tracks, self.ended = self.tracks, [], []
         for track in tracks:
             track.predict(clock)
-            patience = GAP_SECONDS if track.is_established else clip(track.alone, LEAST_GAP, GAP_SECONDS)
+            patience = GAP_SECONDS if track.is_established else clip(track.alone, least, GAP_SECONDS)
             is_in_view = share_within(track.predicted, self.seen.extent) >= WITHIN
             is_awaited = track.seen == self.clock or (is_in_view and clock - track.seen <= patience)
             if is_awaited and clock >= self.clock:

@@ -113,6 +113,12 @@ def test_rain_snow_and_insects_raise_nothing(name):
     assert_no_motion(name, run(name, visitor=False))
 
 
+@pytest.mark.parametrize("name", ["drizzle", "blizzard", "gnats"])
+@pytest.mark.parametrize("fps", [1, 2])
+def test_they_are_clutter_even_if_each_is_seen_only_once(name, fps):
+    assert_no_motion(name, run(name, visitor=False, fps=fps))
+
+
 @variants("weather")
 def test_a_visit_among_them_is_one_episode(name):
     assert_one_visit(name, run(name), within=2)
