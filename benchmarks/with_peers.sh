@@ -8,7 +8,8 @@ PEERS=${PIDETECT_PEERS:-$REPO/build/peers}
 
 if ! "$PEERS/bin/python" -c 'import av, cv2.bgsegm, msgspec, pybgs' 2>/dev/null; then
     "$REPO/.venv/bin/python" -m venv "$PEERS"
-    "$PEERS/bin/pip" install --quiet av msgspec opencv-contrib-python-headless pybgs
+    av=$(grep -o 'av>=[^"]*' "$REPO/pyproject.toml")
+    "$PEERS/bin/pip" install --quiet "$av" msgspec opencv-contrib-python-headless pybgs
 fi
 # pybgs keeps its settings in ./config, and uses the system's OpenCV, which must keep to one thread too.
 mkdir -p "$PEERS/config"
