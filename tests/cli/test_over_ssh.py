@@ -76,7 +76,8 @@ def test_status_snapshot_and_record(config, tmp_path):
 
 def test_a_recording_that_is_cut_short_is_kept(config, tmp_path):
     def start(name):
-        recorder = subprocess.Popen([*PIDETECT, "record", "600", tmp_path / name], stderr=subprocess.PIPE)
+        command = ["env", "--default-signal=HUP", *PIDETECT, "record", "600", tmp_path / name]
+        recorder = subprocess.Popen(command, stderr=subprocess.PIPE)
         wait_until(lambda: list(tmp_path.glob(f".recording-*/{name}")), "the clip to start")
         return recorder
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from pidetect.admin.client import LocalDaemons
+from pidetect.admin.client import DaemonError, LocalDaemons
 from tests.support.broker import DEADLINE, wait_until
 
 ROOT = Path(__file__).parents[2]
@@ -88,7 +88,10 @@ class RiggedDaemon:
     def status(self):
         """Asked over the control socket, so it needs no broker. Empty until the daemon answers."""
         daemons = (each for each in LocalDaemons.find().daemons if each.info.pid == self.process.pid)
-        return next((json.loads(msgspec.json.encode(each.status())) for each in daemons), {})
+        try:
+            return next((json.loads(msgspec.json.encode(each.status())) for each in daemons), {})
+        except DaemonError:  # It was found, and then began to start over.
+            return {}
 
     def wait_for_status(self, matches):
         def matching():
