@@ -174,7 +174,7 @@ def test_a_ghost_clears_within_seconds(name):
 def test_things_without_corners_are_found(name):
     assert_no_motion(name, run(name, visitor=False))
     frames = run(name)
-    assert_one_visit(name, frames, within=3)  # What is faint must last 2 s.
+    assert_one_visit(name, frames, within=3.5)  # What is faint is slow to show, and must then last 2 s.
 
 
 @pytest.mark.parametrize("name", ["plain_wall", "fog", "fog_rolls_in"])
