@@ -16,7 +16,7 @@ cdef enum:
 
 cdef double GAP_SECONDS = 1.5  # how long an established track lasts unseen
 cdef double LEAST_GAP = 0.3  # seconds. Others last as long as they were seen, and always to the next frame.
-cdef double LEAST_GAP_FRAMES = 2.5  # so that one missed frame ends no track
+cdef double LEAST_GAP_FRAMES = 2.5  # so that a track outlasts one missed frame, within GAP_SECONDS
 cdef double SEARCH_MARGIN = 0.5  # how far from its predicted place a track is looked for
 cdef double SEARCH_SPEED = 2  # sides a second, added to that
 cdef double FIRST_SEARCH_SPEED = 25  # the same while its velocity is unknown: a small bird in flight

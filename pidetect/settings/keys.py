@@ -122,16 +122,16 @@ def find_key(section: type[Section], name: str) -> tuple[Key, str | None]:
     for key in keys.values():
         if key.is_table and name.startswith(f"{key.name}."):
             return key, name.removeprefix(f"{key.name}.")
-    tables = [key.name for key in keys.values() if key.is_table]
-    table = next((each for each in tables if name.startswith(f"{each.rpartition('.')[2]}.")), None)
-    hint = f"the nearest is {table}.NAME" if table else _hint(name, list(keys))
-    raise BadSettingError(name, f"{quoted(name)} is not a setting; {hint}")
+    raise BadSettingError(name, f"{quoted(name)} is not a setting; {_hint(name, keys)}")
 
 
-def _hint(name: str, known: list[str]) -> str:
+def _hint(name: str, known: Mapping[str, Key]) -> str:
     """Names a key only if it is a likely slip. Otherwise it says what there is to choose from."""
     from difflib import SequenceMatcher, get_close_matches
 
+    for each in known:
+        if known[each].is_table and name.startswith(f"{each.rpartition('.')[2]}."):
+            return f"the nearest is {each}.NAME"
     if inside := [each for each in known if each.startswith(f"{name}.")]:
         return f"it is a section, with keys such as {inside[0]}"
     typed = name[:MAX_QUOTED_LENGTH].lower()
